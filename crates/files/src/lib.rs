@@ -1,0 +1,1 @@
+//! File sources, and fetching files by URL.

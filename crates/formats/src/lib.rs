@@ -1,0 +1,1 @@
+//! YAML, JSON, TOML and msgpack to and from values, and Python's regular expressions.

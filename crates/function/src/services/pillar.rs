@@ -1,0 +1,73 @@
+//! A minion's pillar, and who compiles it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use brine_diagnostic::Diagnostic;
+use brine_value::{Map, Str};
+
+use crate::Context;
+
+pub trait PillarSource: Send + Sync {
+    /// Call [`Context::compile_pillar`] rather than this.
+    fn compile(&self, cx: &Context, request: &PillarRequest) -> Pillar;
+}
+
+/// Where an environment is not given, the configured one is used.
+#[derive(Clone, Debug, Default)]
+pub struct PillarRequest {
+    pub saltenv: Option<Str>,
+    pub pillarenv: Option<Str>,
+    /// From `pillar={...}` on the command line.
+    pub overrides: Map,
+}
+
+/// Whatever compiled, and what did not. State runs stop on any error.
+#[derive(Clone, Debug, Default)]
+pub struct Pillar {
+    pub data: Map,
+    pub errors: Vec<Diagnostic>,
+}
+
+/// The pillar of a scope: a request, and its answer once someone has asked.
+#[derive(Default)]
+pub struct PillarCell {
+    request: PillarRequest,
+    compiled: Mutex<Option<Arc<Pillar>>>,
+}
+
+impl PillarCell {
+    pub fn requesting(request: PillarRequest) -> Arc<Self> {
+        Arc::new(Self { request, compiled: Mutex::default() })
+    }
+
+    pub fn holding(pillar: Pillar) -> Arc<Self> {
+        Arc::new(Self {
+            request: PillarRequest::default(),
+            compiled: Mutex::new(Some(Arc::new(pillar))),
+        })
+    }
+
+    pub fn request(&self) -> &PillarRequest {
+        &self.request
+    }
+
+    /// The next reader compiles it again.
+    pub fn forget(&self) {
+        *self.compiled() = None;
+    }
+
+    pub(crate) fn get_or_compile(
+        &self,
+        compile: impl FnOnce(&PillarRequest) -> Pillar,
+    ) -> Arc<Pillar> {
+        if let Some(pillar) = &*self.compiled() {
+            return Arc::clone(pillar);
+        }
+        let pillar = Arc::new(compile(&self.request));
+        Arc::clone(self.compiled().get_or_insert(pillar))
+    }
+
+    fn compiled(&self) -> MutexGuard<'_, Option<Arc<Pillar>>> {
+        self.compiled.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,1 @@
+//! Facts about this machine, gathered when first read.

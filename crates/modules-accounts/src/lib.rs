@@ -1,0 +1,6 @@
+//! Users, groups and passwords.
+
+use brine_function::Module;
+
+/// The modules that this crate adds to the library.
+pub static MODULES: &[Module] = &[];

@@ -1,0 +1,6 @@
+//! Functions that report on the machine.
+
+use brine_function::Module;
+
+/// The modules that this crate adds to the library.
+pub static MODULES: &[Module] = &[];

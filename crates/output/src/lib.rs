@@ -1,0 +1,1 @@
+//! Outputters and live progress.

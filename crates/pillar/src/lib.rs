@@ -1,0 +1,1 @@
+//! Compiling a minion's pillar.

@@ -1,0 +1,1 @@
+//! Renderer pipes, and Salt's tags, filters and context for Jinja.

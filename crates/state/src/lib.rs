@@ -1,0 +1,1 @@
+//! Compiling declarations to a graph of states, and running it.

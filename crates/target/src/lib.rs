@@ -1,0 +1,1 @@
+//! Matchers that decide whether a target names a minion.
