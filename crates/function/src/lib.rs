@@ -59,6 +59,7 @@
 extern crate self as brine_function;
 
 mod bind;
+mod command;
 mod context;
 mod declare;
 mod plan;

@@ -1,0 +1,350 @@
+//! Describing a program to run, and starting it.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use brine_diagnostic::{Explain, Result, bail};
+
+use super::child::{self, Identity};
+use super::supervise::{Pipes, reap_later, supervise};
+use super::{Output, Surroundings, login, which};
+use crate::accounts::{self, User};
+
+static COMMANDS_RUN: AtomicU64 = AtomicU64::new(0);
+
+/// Grows whenever a program has ended, so that a cache can tell that the machine may have changed.
+pub(crate) fn commands_run() -> u64 {
+    COMMANDS_RUN.load(Ordering::Relaxed)
+}
+
+/// A program and its arguments, which no shell ever sees. It has no `Debug`, since it may hold secrets.
+#[derive(Clone)]
+#[must_use]
+pub struct Command {
+    program: OsString,
+    arguments: Vec<OsString>,
+    surroundings: Surroundings,
+    /// Set, or removed, after everything that is inherited.
+    variables: BTreeMap<OsString, Option<OsString>>,
+    path_prefix: Option<OsString>,
+    group: Option<String>,
+    login_shell: Option<PathBuf>,
+    cwd: Option<PathBuf>,
+    input: Option<Vec<u8>>,
+    stdin_file: Option<Arc<File>>,
+    stdout_file: Option<Arc<File>>,
+    merge_stderr: bool,
+    timeout: Option<Duration>,
+}
+
+impl Command {
+    /// With this process's own environment. Inside a call, use `cx.command` instead.
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self::within(Surroundings::inherited(), program)
+    }
+
+    pub fn within(surroundings: Surroundings, program: impl AsRef<OsStr>) -> Self {
+        Self {
+            program: program.as_ref().to_owned(),
+            arguments: Vec::new(),
+            surroundings,
+            variables: BTreeMap::new(),
+            path_prefix: None,
+            group: None,
+            login_shell: None,
+            cwd: None,
+            input: None,
+            stdin_file: None,
+            stdout_file: None,
+            merge_stderr: false,
+            timeout: None,
+        }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self
+    }
+
+    /// Adds `flag` if it is wanted.
+    pub fn flag(self, flag: &str, wanted: bool) -> Self {
+        self.args(wanted.then_some(flag))
+    }
+
+    /// Adds `flag` and its value, if there is a value.
+    pub fn option(self, flag: &str, value: Option<impl AsRef<OsStr>>) -> Self {
+        match value {
+            Some(value) => self.arg(flag).arg(value),
+            None => self,
+        }
+    }
+
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.envs([(name, value)])
+    }
+
+    pub fn envs(
+        mut self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        for (name, value) in variables {
+            self.variables.insert(name.as_ref().to_owned(), Some(value.as_ref().to_owned()));
+        }
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.variables.insert(name.as_ref().to_owned(), None);
+        self
+    }
+
+    /// Inherits no variables. Those given with [`Command::env`] stay.
+    pub fn env_clear(mut self) -> Self {
+        self.surroundings.environment = Arc::default();
+        self
+    }
+
+    /// Puts folders before the others in `PATH`, wherever that comes from.
+    pub fn prepend_path(mut self, folders: impl AsRef<OsStr>) -> Self {
+        self.path_prefix = Some(folders.as_ref().to_owned());
+        self
+    }
+
+    /// The default is the home of the `runas` user, or else this process's folder.
+    pub fn cwd(mut self, folder: impl AsRef<Path>) -> Self {
+        self.cwd = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    pub fn umask(mut self, umask: u32) -> Self {
+        self.surroundings.umask = Some(umask);
+        self
+    }
+
+    /// Runs as this user, with their groups, `HOME`, `USER` and `LOGNAME`. `None` changes nothing.
+    pub fn runas<'a>(mut self, user: impl Into<Option<&'a str>>) -> Self {
+        if let Some(user) = user.into() {
+            self.surroundings.runas = Some(user.to_owned());
+        }
+        self
+    }
+
+    /// Runs with this primary group. `None` changes nothing.
+    pub fn group<'a>(mut self, group: impl Into<Option<&'a str>>) -> Self {
+        self.group = group.into().map(String::from).or(self.group);
+        self
+    }
+
+    /// With `runas`, also sets the variables that the user gets by logging in to `shell`, as Salt does.
+    pub fn login(mut self, shell: impl AsRef<Path>) -> Self {
+        self.login_shell = Some(shell.as_ref().to_owned());
+        self
+    }
+
+    /// Without this, standard input is `/dev/null`.
+    pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(input.into());
+        self
+    }
+
+    pub fn stdin_file(mut self, file: File) -> Self {
+        self.stdin_file = Some(Arc::new(file));
+        self
+    }
+
+    /// For output that may be too large to hold in memory.
+    pub fn stdout_file(mut self, file: File) -> Self {
+        self.stdout_file = Some(Arc::new(file));
+        self
+    }
+
+    /// Collects standard error as part of standard output, in the order written.
+    pub fn merge_stderr(mut self) -> Self {
+        self.merge_stderr = true;
+        self
+    }
+
+    /// After this long, the program and everything in its process group are ended.
+    pub fn timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.timeout = limit.into();
+        self
+    }
+
+    /// Runs the program and waits. Only a failure to start it is an error.
+    pub fn run(&self) -> Result<Output> {
+        let command = self.prepare()?;
+        let output = self.collect(command).explain(|| format!("cannot run `{}`", self.name()));
+        COMMANDS_RUN.fetch_add(1, Ordering::Relaxed);
+        output
+    }
+
+    /// Like [`Command::run`], but any exit status other than zero is an error.
+    pub fn succeed(&self) -> Result<Output> {
+        self.run()?.checked()
+    }
+
+    /// Starts the program in a process group of its own, with no input or output, and gives its id.
+    pub fn background(&self) -> Result<u32> {
+        let mut command = self.prepare()?;
+        command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
+        let child = command.spawn().explain(|| format!("cannot run `{}`", self.name()))?;
+        let pid = child.id();
+        reap_later(child, self.timeout);
+        Ok(pid)
+    }
+
+    /// The standard library's form, with everything but output and the timeout set, for callers that
+    /// talk to the program while it runs.
+    pub fn prepare(&self) -> Result<process::Command> {
+        let user = self.surroundings.runas.as_deref().map(accounts::require_user).transpose()?;
+        let environment = self.environment(user.as_deref());
+        let path = if self.program.as_encoded_bytes().contains(&b'/') {
+            PathBuf::from(&self.program)
+        } else {
+            which(&self.program, environment.get(OsStr::new("PATH")).map(OsString::as_os_str))
+                .explain(|| format!("cannot run `{}`: no such program is installed", self.name()))?
+        };
+        let mut command = process::Command::new(path);
+        command.arg0(&self.program).args(&self.arguments).env_clear().envs(environment);
+        command.stdin(match &self.stdin_file {
+            Some(file) => file.try_clone()?.into(),
+            None => Stdio::null(),
+        });
+        match (&self.cwd, &user) {
+            (Some(cwd), _) if !cwd.is_dir() => {
+                bail!("cannot run `{}` in {}: there is no such folder", self.name(), cwd.display())
+            }
+            (Some(cwd), _) => command.current_dir(cwd),
+            (None, Some(user)) if user.home.is_dir() => command.current_dir(&user.home),
+            (None, Some(_)) => command.current_dir("/"),
+            (None, None) => &mut command,
+        };
+        child::set_up(&mut command, self.surroundings.umask, self.identity(user.as_deref())?);
+        tracing::debug!("running `{}`", self.name());
+        Ok(command)
+    }
+
+    fn name(&self) -> String {
+        self.program.to_string_lossy().into_owned()
+    }
+
+    fn environment(&self, user: Option<&User>) -> BTreeMap<OsString, OsString> {
+        let mut environment = (*self.surroundings.environment).clone();
+        // systemd would take a child's messages for the minion's own.
+        environment.remove(OsStr::new("NOTIFY_SOCKET"));
+        if let Some(user) = user {
+            if let Some(shell) = &self.login_shell {
+                environment.extend(login::environment(&self.surroundings.environment, user, shell));
+            }
+            environment.insert("HOME".into(), user.home.clone().into());
+            environment.insert("USER".into(), user.name.clone().into());
+            environment.insert("LOGNAME".into(), user.name.clone().into());
+        }
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => environment.insert(name.clone(), value.clone()),
+                None => environment.remove(name),
+            };
+        }
+        if let Some(mut path) = self.path_prefix.clone() {
+            if let Some(rest) = environment.get(OsStr::new("PATH")) {
+                path.extend([OsStr::new(":"), rest]);
+            }
+            environment.insert("PATH".into(), path);
+        }
+        environment
+    }
+
+    fn identity(&self, user: Option<&User>) -> Result<Identity> {
+        let group = self.group.as_deref().map(accounts::require_group).transpose()?;
+        let own_uid = rustix::process::geteuid();
+        // Only root can set groups, and anyone else has no need to become who they are.
+        let user = user.filter(|user| own_uid.is_root() || user.uid != own_uid.as_raw());
+        Ok(Identity {
+            uid: user.map(|user| user.uid),
+            gid: group.map(|group| group.gid).or(user.map(|user| user.gid)),
+            groups: user.map(|user| {
+                let others = accounts::groups_of(user).into_iter().map(|group| group.gid);
+                [user.gid].into_iter().chain(others.filter(|gid| *gid != user.gid)).collect()
+            }),
+        })
+    }
+
+    fn collect(&self, mut command: process::Command) -> io::Result<Output> {
+        let mut pipes = Pipes::default();
+        if let Some(input) = &self.input {
+            let (reader, writer) = io::pipe()?;
+            command.stdin(reader);
+            pipes.input = Some((writer, input));
+        }
+        let stdout = match &self.stdout_file {
+            Some(file) => file.try_clone()?.into(),
+            None => pipes.stdout.open()?,
+        };
+        command.stderr(if self.merge_stderr {
+            stdout.try_clone()?
+        } else {
+            pipes.stderr.open()?
+        });
+        command.stdout(stdout);
+        // Any other program stays in our group, where Ctrl-C reaches it.
+        if self.timeout.is_some() {
+            command.process_group(0);
+        }
+        let child = command.spawn()?;
+        // The pipes never end while our copies of the child's sides are open.
+        drop(command);
+        supervise(self.name(), child, pipes, self.timeout)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sh(script: &str) -> Command {
+        Command::new("sh").args(["-c", script])
+    }
+
+    #[test]
+    fn passes_more_than_a_pipe_holds_both_ways() {
+        let input = vec![b'x'; 1 << 20];
+        assert_eq!(Command::new("cat").stdin(input.clone()).succeed().unwrap().stdout, input);
+    }
+
+    #[test]
+    fn unread_input_is_no_error() {
+        assert!(Command::new("true").stdin(vec![0; 1 << 20]).run().unwrap().success());
+    }
+
+    #[test]
+    fn applies_folder_umask_and_variables() {
+        let output = sh("pwd; umask; echo $A >&2").cwd("/").umask(0o27).env("A", "b");
+        assert_eq!(output.merge_stderr().run().unwrap().text(), "/\n0027\nb");
+    }
+
+    #[test]
+    fn a_failure_names_the_program_and_shows_its_complaint() {
+        let problem = sh("echo broken >&2; exit 3").succeed().unwrap_err();
+        assert_eq!(problem.to_string(), "`sh` exited with status 3: broken");
+        assert_eq!(sh("kill -9 $$").run().unwrap().code, -9);
+    }
+
+    #[test]
+    fn a_timeout_ends_the_program() {
+        let output = sh("sleep 60").timeout(Duration::from_millis(50)).run().unwrap();
+        assert!(output.timed_out && !output.success());
+    }
+}
