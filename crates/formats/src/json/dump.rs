@@ -1,0 +1,155 @@
+//! Python's `json.dumps`.
+
+use std::fmt::Write;
+
+use brine_value::Value;
+
+/// The default is `salt.utils.json.dumps`: Python's, but leaving non-ASCII text as it is.
+#[derive(Clone, Debug, Default)]
+pub struct DumpOptions {
+    /// Spaces for each level; `None` writes one line.
+    pub indent: Option<usize>,
+    /// What goes between items, and between a key and its value.
+    pub separators: Option<(String, String)>,
+    pub sort_keys: bool,
+    pub ensure_ascii: bool,
+}
+
+impl DumpOptions {
+    pub fn indented(spaces: usize) -> Self {
+        Self { indent: Some(spaces), ..Self::default() }
+    }
+
+    /// No white space at all.
+    pub fn compact() -> Self {
+        Self { separators: Some((",".into(), ":".into())), ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn sorted(self) -> Self {
+        Self { sort_keys: true, ..self }
+    }
+
+    #[must_use]
+    pub fn ascii(self) -> Self {
+        Self { ensure_ascii: true, ..self }
+    }
+}
+
+/// More than any layout needs, and little enough not to exhaust memory.
+const MAX_INDENT: usize = 1024;
+
+/// Bytes are written as text, with U+FFFD for what is not UTF-8.
+pub fn dump(value: &Value, options: &DumpOptions) -> String {
+    let (comma, colon) = match &options.separators {
+        Some((comma, colon)) => (comma.as_str(), colon.as_str()),
+        None if options.indent.is_some() => (",", ": "),
+        None => (", ", ": "),
+    };
+    let mut writer = Writer { out: String::new(), options, comma, colon };
+    writer.value(value, 0);
+    writer.out
+}
+
+struct Writer<'a> {
+    out: String,
+    options: &'a DumpOptions,
+    comma: &'a str,
+    colon: &'a str,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, value: &Value, depth: usize) {
+        match value {
+            Value::Null => self.out.push_str("null"),
+            Value::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
+            Value::Float(number) if number.is_nan() => self.out.push_str("NaN"),
+            Value::Float(f64::INFINITY) => self.out.push_str("Infinity"),
+            Value::Float(f64::NEG_INFINITY) => self.out.push_str("-Infinity"),
+            Value::Int(_) | Value::BigInt(_) | Value::Float(_) => {
+                let _ = write!(self.out, "{value}");
+            }
+            Value::Str(text) => self.string(text),
+            Value::Bytes(bytes) => self.string(&String::from_utf8_lossy(bytes)),
+            Value::List(list) => self.joined(['[', ']'], list, depth, Self::value),
+            Value::Map(map) if self.options.sort_keys => {
+                let mut entries: Vec<_> = map.iter().collect();
+                entries.sort_by(|left, right| left.0.total_cmp(right.0));
+                self.joined(['{', '}'], entries, depth, Self::entry);
+            }
+            Value::Map(map) => self.joined(['{', '}'], map, depth, Self::entry),
+        }
+    }
+
+    fn entry(&mut self, (key, value): (&Value, &Value), depth: usize) {
+        match key {
+            Value::Str(_) | Value::Bytes(_) => self.value(key, depth),
+            _ => self.string(&dump(key, &DumpOptions::default())),
+        }
+        self.out.push_str(self.colon);
+        self.value(value, depth);
+    }
+
+    fn joined<T>(
+        &mut self,
+        [open, close]: [char; 2],
+        items: impl IntoIterator<Item = T>,
+        depth: usize,
+        write: impl Fn(&mut Self, T, usize),
+    ) {
+        self.out.push(open);
+        let mut any = false;
+        for item in items {
+            if std::mem::replace(&mut any, true) {
+                self.out.push_str(self.comma);
+            }
+            self.new_line(depth + 1);
+            write(self, item, depth + 1);
+        }
+        if any {
+            self.new_line(depth);
+        }
+        self.out.push(close);
+    }
+
+    fn new_line(&mut self, depth: usize) {
+        if let Some(indent) = self.options.indent {
+            self.out.push('\n');
+            self.out.extend(std::iter::repeat_n(' ', indent.min(MAX_INDENT) * depth));
+        }
+    }
+
+    fn string(&mut self, text: &str) {
+        write_string(&mut self.out, text, self.options.ensure_ascii);
+    }
+}
+
+/// Appends `text` as a JSON string.
+pub fn write_string(out: &mut String, mut text: &str, ensure_ascii: bool) {
+    let needs_escape =
+        |byte: u8| matches!(byte, b'"' | b'\\' | ..0x20) || (ensure_ascii && byte > 0x7e);
+    out.push('"');
+    while let Some((run, rest)) =
+        text.bytes().position(needs_escape).and_then(|at| text.split_at_checked(at))
+    {
+        out.push_str(run);
+        let mut characters = rest.chars();
+        match characters.next().unwrap_or_default() {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            '\u{8}' => out.push_str("\\b"),
+            '\u{c}' => out.push_str("\\f"),
+            other => {
+                for unit in other.encode_utf16(&mut [0; 2]) {
+                    let _ = write!(out, "\\u{unit:04x}");
+                }
+            }
+        }
+        text = characters.as_str();
+    }
+    out.push_str(text);
+    out.push('"');
+}

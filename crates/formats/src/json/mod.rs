@@ -1,0 +1,7 @@
+//! JSON as Python reads and writes it: with `NaN`, `Infinity` and integers of any size.
+
+mod dump;
+mod load;
+
+pub use dump::{DumpOptions, dump, write_string};
+pub use load::{load, load_prefix};

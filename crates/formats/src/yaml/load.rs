@@ -1,0 +1,328 @@
+//! Building values from parser events, with Salt's rules for duplicate and merged keys.
+
+use brine_value::{List, ListKind, Map, MapKind, Str, Value};
+use foldhash::HashMap;
+
+use super::libyaml::{Event, Parser, Properties};
+use super::scalar::{self, Kind};
+use super::{Document, Place};
+use crate::{MAX_DEPTH, SyntaxError, text};
+
+const MAX_SOURCE_BYTES: usize = 256 << 20;
+/// How much aliases may add to a document, counting a node as one and text by its length.
+const MAX_ALIAS_WEIGHT: usize = 5_000_000;
+const TEXT_BYTES_PER_WEIGHT: usize = 32;
+const CORE_TAGS: &str = "tag:yaml.org,2002:";
+
+type Result<T> = std::result::Result<T, SyntaxError>;
+
+pub fn document(source: &str, maps: MapKind) -> Result<Document> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return Err(SyntaxError::new("the YAML is larger than the limit of 256 MiB", 1));
+    }
+    let mut loader = Loader {
+        parser: Parser::new(source.strip_prefix('\u{feff}').unwrap_or(source)),
+        maps,
+        anchors: HashMap::default(),
+        places: Vec::new(),
+        open_places: Vec::new(),
+        weight: 0,
+        alias_weight: 0,
+        deepest: 0,
+    };
+    loader.document().map_err(|error| explain(error, source))
+}
+
+/// Names the usual causes that libyaml's own words leave obscure.
+fn explain(mut error: SyntaxError, source: &str) -> SyntaxError {
+    let line = source.lines().nth(error.line.saturating_sub(1) as usize).unwrap_or_default();
+    let indentation = line.strip_suffix(line.trim_start()).unwrap_or_default();
+    if error.message.starts_with("invalid YAML") && indentation.contains('\t') {
+        error.message = "invalid YAML: a tab in the indentation; indent with spaces".into();
+    } else if error.message.contains("mapping values are not allowed") {
+        error.message.push_str("; check the indentation, or quote text that holds `: `");
+    }
+    error.related.take_if(|(_, line)| *line == error.line);
+    error
+}
+
+struct Loader<'a> {
+    parser: Parser<'a>,
+    maps: MapKind,
+    /// `None` while the anchored node is still being read.
+    anchors: HashMap<Str, Option<Anchored>>,
+    places: Vec<Place>,
+    /// The places of the children of every unfinished list and map.
+    open_places: Vec<Place>,
+    weight: usize,
+    alias_weight: usize,
+    deepest: usize,
+}
+
+struct Anchored {
+    value: Value,
+    place: Place,
+    weight: usize,
+    height: usize,
+}
+
+impl Loader<'_> {
+    fn document(&mut self) -> Result<Document> {
+        if !matches!(self.parser.next()?, (Event::DocumentStart, _)) {
+            return Ok(Document::default());
+        }
+        let (event, line) = self.parser.next()?;
+        let (value, root) = self.node(event, line, 0)?;
+        self.parser.next()?;
+        if let (Event::DocumentStart, line) = self.parser.next()? {
+            return Err(SyntaxError::new(
+                "a second YAML document starts here; only one is allowed",
+                line,
+            ));
+        }
+        Ok(Document { value, root, places: std::mem::take(&mut self.places) })
+    }
+
+    fn node(&mut self, mut event: Event, line: u32, depth: usize) -> Result<(Value, Place)> {
+        let anchor = match &mut event {
+            Event::Scalar { properties, .. }
+            | Event::ListStart(properties)
+            | Event::MapStart(properties) => properties.anchor.take(),
+            _ => None,
+        };
+        let Some(anchor) = anchor else { return self.content(event, line, depth) };
+        if self.anchors.insert(anchor.clone(), None).is_some() {
+            return Err(SyntaxError::new(format!("the anchor `&{anchor}` is defined twice"), line));
+        }
+        let (weight_before, deepest_before) =
+            (self.weight, std::mem::replace(&mut self.deepest, depth));
+        let (value, place) = self.content(event, line, depth)?;
+        let (weight, height) = (self.weight - weight_before, self.deepest - depth);
+        self.deepest = self.deepest.max(deepest_before);
+        self.anchors.insert(anchor, Some(Anchored { value: value.clone(), place, weight, height }));
+        Ok((value, place))
+    }
+
+    fn content(&mut self, event: Event, line: u32, depth: usize) -> Result<(Value, Place)> {
+        self.reach(depth, line)?;
+        self.weight += 1;
+        let first_open = self.open_places.len();
+        let value = match event {
+            Event::Alias(anchor) => return self.alias(&anchor, line, depth),
+            Event::Scalar { properties, text, plain } => {
+                self.weight += text.len() / TEXT_BYTES_PER_WEIGHT;
+                typed(text, plain, &properties, line)?
+            }
+            Event::ListStart(properties) => {
+                let items = self.list(depth)?;
+                match tag(&properties) {
+                    None | Some("seq") => items.into(),
+                    Some("omap") if self.maps == MapKind::Plain => pairs(&items, line)?,
+                    Some("pairs") => pairs(&items, line)?,
+                    Some(tag) => return Err(unsupported_tag(tag, "a list", line)),
+                }
+            }
+            Event::MapStart(properties) => {
+                let map = self.map(depth)?;
+                match tag(&properties) {
+                    None | Some("map" | "omap") => map.into(),
+                    Some("set") => map.keys().collect::<List>().into(),
+                    Some(tag) => return Err(unsupported_tag(tag, "a mapping", line)),
+                }
+            }
+            Event::DocumentStart | Event::End => Value::Null,
+        };
+        let place = Place { line, first_child: self.places.len() };
+        if self.open_places.len() > first_open {
+            self.places.extend(self.open_places.drain(first_open..));
+        }
+        Ok((value, place))
+    }
+
+    fn reach(&mut self, depth: usize, line: u32) -> Result<()> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH {
+            return Err(SyntaxError::new(
+                format!("the YAML is nested deeper than the limit of {MAX_DEPTH} levels"),
+                line,
+            ));
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: &str, line: u32, depth: usize) -> Result<(Value, Place)> {
+        let fail =
+            |problem: &str| Err(SyntaxError::new(format!("the alias `*{anchor}` {problem}"), line));
+        let target = match self.anchors.get(anchor) {
+            Some(Some(target)) => target,
+            Some(None) => return fail("is inside the value that it refers to"),
+            None => return fail("is undefined; quote text that starts with `*`"),
+        };
+        self.weight += target.weight;
+        self.alias_weight += target.weight;
+        if self.alias_weight > MAX_ALIAS_WEIGHT {
+            return fail(&format!("expands the YAML past the limit of {MAX_ALIAS_WEIGHT} values"));
+        }
+        let found = (target.value.clone(), Place { line, ..target.place });
+        self.reach(depth + target.height, line)?;
+        Ok(found)
+    }
+
+    fn list(&mut self, depth: usize) -> Result<List> {
+        let mut items = Vec::new();
+        loop {
+            let (event, line) = self.parser.next()?;
+            if matches!(event, Event::End) {
+                return Ok(items.into());
+            }
+            let (item, place) = self.node(event, line, depth + 1)?;
+            items.push(item);
+            self.open_places.push(place);
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Map> {
+        let first_open = self.open_places.len();
+        let mut map = Map::with_capacity(1).with_kind(self.maps);
+        let mut merges = Vec::new();
+        loop {
+            let (event, line) = self.parser.next()?;
+            let key = match event {
+                Event::End if merges.is_empty() => return Ok(map),
+                Event::End => return self.merge(map, &merges, first_open),
+                Event::Scalar { text, plain: true, .. } if text == "<<" => None,
+                Event::Scalar { text, plain: true, .. } if text == "=" => Some(text.into()),
+                event => Some(self.node(event, line, depth + 1)?.0),
+            };
+            let (event, value_line) = self.parser.next()?;
+            let (value, place) = self.node(event, value_line, depth + 1)?;
+            let place = Place { line, ..place };
+            match key {
+                Some(key) => self.insert(&mut map, first_open, key, value, place)?,
+                None => merges.push((value, place)),
+            }
+        }
+    }
+
+    fn insert(
+        &mut self,
+        map: &mut Map,
+        first_open: usize,
+        key: Value,
+        value: Value,
+        place: Place,
+    ) -> Result<()> {
+        if matches!(key, Value::List(_) | Value::Map(_)) {
+            let hint = "quote it if it is text, such as an unrendered `{{ name }}`";
+            return Err(SyntaxError::new(
+                format!("{} cannot be a key; {hint}", key.kind()),
+                place.line,
+            ));
+        }
+        let count = map.len();
+        let slot = map.entry(key);
+        if slot.index() < count {
+            let first = self.open_places.get(first_open + slot.index());
+            return Err(SyntaxError {
+                message: format!(
+                    "conflicting ID '{}': the key appears twice in one mapping",
+                    slot.key()
+                ),
+                line: place.line,
+                related: first.map(|first| ("the first one is".into(), first.line)),
+            });
+        }
+        slot.or_insert(value);
+        self.open_places.push(place);
+        Ok(())
+    }
+
+    /// Puts the entries that `<<` brings in before the map's own, which win.
+    fn merge(&mut self, own: Map, merges: &[(Value, Place)], first_open: usize) -> Result<Map> {
+        let own_places = self.open_places.split_off(first_open);
+        let own_names: foldhash::HashSet<_> = own.keys().map(Value::to_text).collect();
+        let mut sources = Vec::new();
+        for (value, place) in merges {
+            match value {
+                Value::List(list) => {
+                    let placed = list
+                        .iter()
+                        .enumerate()
+                        .map(|(index, item)| (item, self.child_place(*place, index)));
+                    sources.extend(placed.rev());
+                }
+                _ => sources.push((value, *place)),
+            }
+        }
+        let mut map = Map::new().with_kind(self.maps);
+        for (source, place) in sources {
+            let message = || format!("`<<` merges mappings, not {}", source.kind());
+            let source = source.as_map().ok_or_else(|| SyntaxError::new(message(), place.line))?;
+            for (index, (key, value)) in source.iter().enumerate() {
+                if !own_names.contains(&key.to_text()) {
+                    let place = self.child_place(place, index);
+                    self.insert(&mut map, first_open, key.clone(), value.clone(), place)?;
+                }
+            }
+        }
+        for ((key, value), place) in own.iter().zip(own_places) {
+            self.insert(&mut map, first_open, key.clone(), value.clone(), place)?;
+        }
+        Ok(map)
+    }
+
+    fn child_place(&self, parent: Place, index: usize) -> Place {
+        self.places.get(parent.first_child + index).copied().unwrap_or(parent)
+    }
+}
+
+fn tag(properties: &Properties) -> Option<&str> {
+    let tag = properties.tag.as_deref().filter(|tag| *tag != "!")?;
+    Some(tag.strip_prefix(CORE_TAGS).unwrap_or(tag))
+}
+
+fn typed(text: Str, plain: bool, properties: &Properties, line: u32) -> Result<Value> {
+    let kind = match tag(properties) {
+        None if plain => scalar::kind_of(&text),
+        None | Some("str" | "python/unicode" | "timestamp") => Kind::Text,
+        Some("null") => Kind::Null,
+        Some("bool") => Kind::Bool,
+        Some("int") => Kind::Int,
+        Some("float") => Kind::Float,
+        Some("binary") => {
+            let bytes = text::from_base64(text.as_bytes()).map(|bytes| Value::Bytes(bytes.into()));
+            return bytes.map_err(|_| SyntaxError::new("the `!!binary` value is not base64", line));
+        }
+        Some(tag) => return Err(unsupported_tag(tag, "text", line)),
+    };
+    let (value, problem) = match kind {
+        Kind::Text | Kind::Timestamp => return Ok(Value::Str(text)),
+        Kind::Null => return Ok(Value::Null),
+        Kind::Bool => (scalar::boolean(&text), "the value is not a valid boolean"),
+        Kind::Int => (scalar::integer(&text), "the value is not a valid integer"),
+        Kind::Float => (scalar::float(&text), "the value is not a valid number"),
+        Kind::Merge | Kind::Default => (None, "a bare `=` or `<<` has a meaning in YAML; quote it"),
+    };
+    value.ok_or_else(|| SyntaxError::new(problem, line))
+}
+
+fn pairs(items: &List, line: u32) -> Result<Value> {
+    let pair = |item: &Value| {
+        let (key, value) = item.as_map().filter(|map| map.len() == 1)?.get_index(0)?;
+        Some(List::from_iter([key, value]).with_kind(ListKind::Tuple))
+    };
+    let pairs: Option<List> = items.iter().map(pair).collect();
+    pairs
+        .map(Value::List)
+        .ok_or_else(|| SyntaxError::new("each item must be a mapping with one entry", line))
+}
+
+fn unsupported_tag(tag: &str, on: &str, line: u32) -> SyntaxError {
+    // An unquoted password that starts with `!` parses as a tag, so only standard ones are named.
+    let message = if tag.starts_with('!') {
+        "unknown YAML tag; quote text that starts with `!`".into()
+    } else {
+        format!("the YAML tag `!!{tag}` is not supported on {on}")
+    };
+    SyntaxError::new(message, line)
+}

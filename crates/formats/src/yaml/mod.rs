@@ -1,0 +1,68 @@
+//! YAML as Salt reads and writes it.
+
+mod dump;
+mod libyaml;
+mod load;
+mod scalar;
+
+use brine_value::{MapKind, Value};
+pub use dump::{DumpOptions, Flow, dump};
+pub use libyaml::ScalarStyle;
+
+use crate::SyntaxError;
+
+/// Reads one document into plain maps, as `salt.utils.yaml.safe_load` does. No document is null.
+pub fn load(source: &str) -> Result<Value, SyntaxError> {
+    Document::parse(source, MapKind::Plain).map(|document| document.value)
+}
+
+/// Reads one document into ordered maps, as the `yaml` renderer does.
+pub fn load_ordered(source: &str) -> Result<Value, SyntaxError> {
+    Document::parse(source, MapKind::Ordered).map(|document| document.value)
+}
+
+/// A value that knows the line of each of its parts.
+#[derive(Debug, Default)]
+pub struct Document {
+    pub value: Value,
+    root: Place,
+    places: Vec<Place>,
+}
+
+/// Where a node starts. Its children's places lie side by side, in the order of its value.
+#[derive(Clone, Copy, Debug, Default)]
+struct Place {
+    line: u32,
+    first_child: usize,
+}
+
+impl Document {
+    pub fn parse(source: &str, maps: MapKind) -> Result<Self, SyntaxError> {
+        load::document(source, maps)
+    }
+
+    /// The line of the entry at `path` (map keys and list indexes), or of the nearest one above it.
+    pub fn line_of(&self, path: &[Value]) -> u32 {
+        let (mut value, mut place) = (&self.value, self.root);
+        for step in path {
+            let Some((index, child)) = child(value, step) else { break };
+            let Some(inner) = self.places.get(place.first_child + index) else { break };
+            (value, place) = (child, *inner);
+        }
+        place.line.max(1)
+    }
+}
+
+fn child<'a>(parent: &'a Value, step: &Value) -> Option<(usize, &'a Value)> {
+    match parent {
+        Value::Map(map) => {
+            let index = map.index_of(step)?;
+            Some((index, map.get_index(index)?.1))
+        }
+        Value::List(list) => {
+            let index = usize::try_from(step.as_i64()?).ok()?;
+            Some((index, list.get(index)?))
+        }
+        _ => None,
+    }
+}
