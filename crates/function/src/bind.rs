@@ -96,8 +96,11 @@ impl<'a> Binder<'a> {
         rest.iter().map(|value| Found { name, value: Some(value) }.required()).collect()
     }
 
+    /// Leaves out the job's own details (`__pub_jid` and the like), which a function must ask for by name.
     pub fn extra(&mut self) -> Map {
-        let extra = self.leftovers().collect();
+        let is_job_detail =
+            |name: &Value| name.as_str().is_some_and(|name| name.starts_with("__pub_"));
+        let extra = self.leftovers().filter(|(name, _)| !is_job_detail(name)).collect();
         self.taken.fill(true);
         self.untaken = 0;
         extra

@@ -6,9 +6,11 @@
 mod compare;
 mod convert;
 mod from_value;
+mod lines;
 mod list;
 mod map;
 pub mod merge;
+pub mod pretty;
 pub mod repr;
 mod serde_bridge;
 mod traverse;
@@ -17,6 +19,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use from_value::{FromValue, OneOrMany, TypeError};
+pub use lines::split_lines;
 pub use list::{List, ListKind};
 pub use map::{Key, Map, MapKind};
 pub use num_bigint::BigInt;
