@@ -1,0 +1,203 @@
+//! States linked by their requisites, and put in the order that they run.
+
+mod dot;
+mod link;
+mod order;
+
+use brine_diagnostic::Diagnostic;
+use brine_formats::glob;
+use brine_function::Context;
+use brine_value::{Map, Str, Value};
+use foldhash::{HashMap, HashSet};
+
+use crate::requisite::{self, Kind, Kinds};
+use crate::{Chunk, Compiled, High, unless_any};
+
+pub struct Graph {
+    pub(crate) chunks: Vec<Chunk>,
+    /// The first ones match `chunks` one to one; the probes follow.
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) links: Vec<Link>,
+    /// Nodes, each after all that it depends on.
+    pub(crate) order: Vec<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Node {
+    pub chunk: usize,
+    /// Whether this is the dry run that tells a `prereq` if the state would change anything.
+    pub is_probe: bool,
+    pub probe: Option<usize>,
+    /// Links, in the order they were made.
+    pub incoming: Vec<usize>,
+    pub outgoing: Vec<usize>,
+}
+
+/// `from` runs before `to`.
+pub(crate) struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub kinds: Kinds,
+}
+
+impl Graph {
+    /// Takes declarations as they stand: see [`High::resolve`].
+    pub fn compile(cx: &Context, high: High) -> Compiled<Self> {
+        let mut errors = Vec::new();
+        let mut chunks = Vec::with_capacity(high.declarations.len());
+        for mut declaration in high.declarations.into_values() {
+            for block in std::mem::take(&mut declaration.blocks) {
+                chunks.extend(Chunk::expand(&declaration, block, &mut errors));
+            }
+        }
+        drop_disabled(cx, &mut chunks);
+        demote_idle_watches(cx, &mut chunks);
+        unless_any(errors, ())?;
+        Self::of(distinct(chunks), &high.files, &requisite::disabled(cx))
+    }
+
+    /// A graph of one state, whose requisites are not looked at.
+    pub fn single(chunk: Chunk) -> Self {
+        Self {
+            chunks: vec![chunk],
+            nodes: vec![Node::default()],
+            links: Vec::new(),
+            order: vec![0],
+        }
+    }
+
+    fn of(chunks: Vec<Chunk>, files: &[Str], disabled: &[Str]) -> Compiled<Self> {
+        let mut graph = Self { chunks, nodes: Vec::new(), links: Vec::new(), order: Vec::new() };
+        let mut errors = graph.link(files, disabled, &HashSet::default());
+        let mut ranks = graph.sort();
+        if graph.order.len() < graph.nodes.len() {
+            // `sls: x` also covers what x includes. Where only that closes a cycle, Salt 3006's reading
+            // applies: the requisite covers x's own states.
+            let tangled = graph.tangled().into_iter().map(|node| graph.nodes[node].chunk).collect();
+            errors = graph.link(files, disabled, &tangled);
+            ranks = graph.sort();
+            errors.extend(graph.cycle());
+        }
+        graph.annotate(ranks);
+        unless_any(errors, graph)
+    }
+
+    /// What `state.show_lowstate` shows. A state that a `prereq` probes is there twice.
+    pub fn lowstate(&self) -> Vec<Map> {
+        self.order.iter().map(|&node| self.chunk_of(node).low.clone()).collect()
+    }
+
+    pub(crate) fn chunk_of(&self, node: usize) -> &Chunk {
+        &self.chunks[self.nodes[node].chunk]
+    }
+
+    pub(crate) fn incoming(&self, node: usize) -> impl DoubleEndedIterator<Item = &Link> {
+        self.nodes[node].incoming.iter().map(|&link| &self.links[link])
+    }
+
+    pub(crate) fn outgoing(&self, node: usize) -> impl Iterator<Item = &Link> {
+        self.nodes[node].outgoing.iter().map(|&link| &self.links[link])
+    }
+
+    fn annotate(&mut self, orders: Vec<Value>) {
+        for (node, order) in orders.into_iter().enumerate() {
+            let probes_another = self.incoming(node).any(|link| link.kinds.contains(Kind::Prereq));
+            let low = &mut self.chunks[node].low;
+            low.insert("order", order);
+            low.extend(probes_another.then_some(("__prerequiring__", true)));
+            low.extend(self.nodes[node].probe.map(|_| ("__prereq__", true)));
+        }
+    }
+
+    /// Describes one cycle, if the nodes could not all be ordered.
+    fn cycle(&self) -> Option<Diagnostic> {
+        const SHOWN: usize = 20;
+        let tangled = self.tangled();
+        let mut node = *tangled.iter().min()?;
+        let (mut path, mut position) = (Vec::new(), HashMap::default());
+        while !position.contains_key(&node) {
+            position.insert(node, path.len());
+            let link = self.incoming(node).find(|link| tangled.contains(&link.from))?;
+            path.push(link);
+            node = link.from;
+        }
+        let ring = path.get(*position.get(&node)?..)?;
+        let mut error = self
+            .chunk_of(node)
+            .place
+            .error("requisites form a cycle, so no state of it can go first");
+        for link in ring.iter().take(SHOWN) {
+            let (waiting, awaited) = (self.chunk_of(link.to), self.chunk_of(link.from));
+            let keyword = link.kinds.iter().next().map_or("require", Kind::keyword);
+            let step = format!(
+                "`{}: {}` waits for `{}: {}` ({keyword})",
+                waiting.module, waiting.id, awaited.module, awaited.id
+            );
+            error = error.note(waiting.place_of(keyword).error(step).to_string());
+        }
+        Some(if ring.len() > SHOWN {
+            error.note(format!("and {} more", ring.len() - SHOWN))
+        } else {
+            error
+        })
+    }
+}
+
+fn drop_disabled(cx: &Context, chunks: &mut Vec<Chunk>) {
+    let Some(Ok(patterns)) =
+        cx.grains().get("state_runs_disabled").map(|grain| grain.parse::<Vec<Str>>())
+    else {
+        return;
+    };
+    chunks.retain(|chunk| {
+        let function = format!("{}.{}", chunk.module, chunk.function);
+        let Some(pattern) = patterns.iter().find(|pattern| glob::matches(pattern, &function))
+        else {
+            return true;
+        };
+        chunk.place.warn(format!(
+            "ID `{}` is left out until `state.enable {pattern}` is called",
+            chunk.id
+        ));
+        false
+    });
+}
+
+/// For a module that cannot react, `watch` means `require`.
+fn demote_idle_watches(cx: &Context, chunks: &mut [Chunk]) {
+    for chunk in chunks {
+        for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
+            let mut states = cx
+                .registry()
+                .modules()
+                .filter(|module| module.name == chunk.module)
+                .flat_map(|module| module.states);
+            if chunk.low.contains_key(watch) && states.all(|state| state.watch.is_none()) {
+                let both = [chunk.entries(require), chunk.entries(watch)].concat();
+                chunk.low.remove(watch);
+                chunk.low.insert(require, both);
+            }
+        }
+    }
+}
+
+/// Entries of `names` may repeat a name; the last one wins.
+fn distinct(chunks: Vec<Chunk>) -> Vec<Chunk> {
+    let mut kept: Vec<Chunk> = Vec::with_capacity(chunks.len());
+    let mut positions = HashMap::default();
+    for chunk in chunks {
+        let position = if chunk.name_order == 0 {
+            kept.len()
+        } else {
+            *positions.entry(chunk.key()).or_insert(kept.len())
+        };
+        match kept.get_mut(position) {
+            Some(earlier) => *earlier = chunk,
+            None => kept.push(chunk),
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests;

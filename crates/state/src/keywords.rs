@@ -1,0 +1,77 @@
+//! The arguments that the engine reads itself, which any state may carry.
+
+pub(crate) const KEYWORDS: &[&str] = &[
+    "aggregate",
+    "check_cmd",
+    "cmd_opts_exclude",
+    "creates",
+    "failhard",
+    "fire_event",
+    "force_reload_modules",
+    "fun",
+    "listen",
+    "listen_in",
+    "names",
+    "no_log",
+    "onchanges",
+    "onchanges_any",
+    "onchanges_in",
+    "onfail",
+    "onfail_all",
+    "onfail_any",
+    "onfail_in",
+    "onfail_stop",
+    "onlyif",
+    "order",
+    "parallel",
+    "prereq",
+    "prereq_in",
+    "prerequired",
+    "reload_grains",
+    "reload_modules",
+    "reload_pillar",
+    "require",
+    "require_any",
+    "require_in",
+    "retry",
+    "runas",
+    "runas_password",
+    "saltenv",
+    "state",
+    "umask",
+    "unless",
+    "use",
+    "use_in",
+    "watch",
+    "watch_any",
+    "watch_in",
+];
+
+/// What a state passes on to the commands of its `onlyif` and `unless`.
+pub(crate) const GUARD_OPTIONS: [&str; 9] = [
+    "cwd",
+    "root",
+    "runas",
+    "env",
+    "prepend_path",
+    "umask",
+    "timeout",
+    "success_retcodes",
+    "shell",
+];
+
+pub(crate) fn is_keyword(name: &str) -> bool {
+    name.starts_with("__") || KEYWORDS.binary_search(&name).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::requisite::Kind;
+
+    #[test]
+    fn every_keyword_is_found() {
+        assert!(KEYWORDS.is_sorted());
+        assert!(Kind::ALL.iter().all(|kind| is_keyword(kind.keyword())));
+    }
+}

@@ -1,0 +1,321 @@
+//! Running a graph: deciding for each state in turn whether it runs, and collecting the results.
+
+mod arguments;
+mod execute;
+mod gate;
+mod guards;
+mod listen;
+mod parallel;
+mod report;
+mod retry;
+mod slots;
+
+use std::sync::Arc;
+use std::thread;
+
+use brine_function::services::Progress;
+use brine_function::{Arguments, Context, Outcome, Verdict};
+use brine_value::{Map, Str, Value, map};
+
+use self::execute::{Executor, Reaction, Task};
+use self::gate::Gate;
+use self::parallel::Workers;
+use self::report::Finished;
+pub use self::report::Report;
+use crate::pause::{Pauses, Watcher};
+use crate::requisite::Kind;
+use crate::{Chunk, Graph};
+
+/// The key of a watch planner's low data that lists the watched states with changes, as `module: ID`.
+pub const CHANGED_REQUISITES: &str = "__changed_requisites__";
+
+/// Whether it is a dry run is part of the context's scope.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Lets the run be paused, and names its events.
+    pub jid: Option<Str>,
+    /// Reports success without calling any state.
+    pub mock: bool,
+}
+
+/// Runs every state, and then those that listen.
+pub fn run(cx: &Context, graph: &Graph, options: &Options) -> Report {
+    run_nodes(cx, graph, options, &graph.order, true)
+}
+
+/// Runs the states of one ID, after all that they depend on.
+pub fn run_id(cx: &Context, graph: &Graph, options: &Options, id: &str) -> Report {
+    let wanted = graph.order.iter().rev().filter(|&&node| graph.chunk_of(node).id == id);
+    let mut stack: Vec<(usize, bool)> = wanted.map(|&node| (node, false)).collect();
+    let (mut order, mut seen) = (Vec::new(), vec![false; graph.nodes.len()]);
+    while let Some((node, expanded)) = stack.pop() {
+        if expanded {
+            order.push(node);
+        } else if !std::mem::replace(&mut seen[node], true) {
+            stack.push((node, true));
+            stack.extend(graph.incoming(node).rev().map(|link| (link.from, false)));
+        }
+    }
+    run_nodes(cx, graph, options, &order, false)
+}
+
+fn run_nodes(
+    cx: &Context,
+    graph: &Graph,
+    options: &Options,
+    order: &[usize],
+    listen: bool,
+) -> Report {
+    let executor = Executor::new(cx, graph, options.mock);
+    let progress = cx.session().services.get::<dyn Progress>();
+    if let Some(progress) = &progress {
+        progress.run_started(order.iter().filter(|&&node| !graph.nodes[node].is_probe).count());
+    }
+    let report = thread::scope(|scope| {
+        let limit = cx.config().raw.get("state_max_parallel").and_then(|limit| limit.parse().ok());
+        let mut run = Run {
+            cx,
+            graph,
+            options,
+            executor: &executor,
+            progress: progress.clone(),
+            workers: Workers::new(scope, limit),
+            stages: graph.nodes.iter().map(|_| Stage::Waiting).collect(),
+            entries: Map::with_capacity(order.len()),
+            next_number: 0,
+            halted: false,
+        };
+        run.visit_all(order);
+        let mut succeeded = run.failures_are_handled();
+        if listen {
+            succeeded &= run.notify_listeners();
+        }
+        Report { entries: run.entries, succeeded }
+    });
+    if let Some(progress) = &progress {
+        progress.run_finished();
+    }
+    report
+}
+
+struct Run<'scope, 'env> {
+    cx: &'env Context,
+    graph: &'env Graph,
+    options: &'env Options,
+    executor: &'env Executor<'env>,
+    progress: Option<Arc<dyn Progress>>,
+    workers: Workers<'scope, 'env>,
+    /// One for each node.
+    stages: Vec<Stage>,
+    entries: Map,
+    next_number: usize,
+    /// Set by `failhard`.
+    halted: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Waiting,
+    /// In a thread, under this run number.
+    Running(usize),
+    Done(gate::Summary),
+}
+
+impl Run<'_, '_> {
+    fn visit_all(&mut self, order: &[usize]) {
+        let mut pauses = self
+            .options
+            .jid
+            .as_deref()
+            .and_then(|jid| Pauses::of(self.cx, jid).ok())
+            .map(Watcher::new);
+        // Parallel states that wait for other parallel states, and what depends on them.
+        let mut deferred = Vec::new();
+        let mut tried_at = 0;
+        for &node in order {
+            while let Some(done) = self.workers.poll() {
+                self.collect(done);
+            }
+            if std::mem::replace(&mut tried_at, self.workers.collected()) != tried_at {
+                deferred.retain(|&node| !self.visit(node));
+            }
+            if self.halted
+                || pauses
+                    .as_mut()
+                    .is_some_and(|pauses| !pauses.wait_before(&self.graph.chunk_of(node).id))
+            {
+                break;
+            }
+            if !self.visit(node) {
+                deferred.push(node);
+            }
+        }
+        loop {
+            let collected = self.workers.collected();
+            deferred.retain(|&node| !self.visit(node));
+            match self.workers.wait() {
+                Some(done) => self.collect(done),
+                None if self.workers.collected() == collected => break,
+                None => {}
+            }
+        }
+    }
+
+    /// False if the node has to be tried again later.
+    fn visit(&mut self, node: usize) -> bool {
+        let graph = self.graph;
+        let (chunk, is_probe) = (graph.chunk_of(node), graph.nodes[node].is_probe);
+        if self.halted || !matches!(self.stages[node], Stage::Waiting) {
+            return true;
+        }
+        let is_parallel = !is_probe && chunk.is_set("parallel");
+        for link in graph.incoming(node) {
+            while !is_parallel && matches!(self.stages[link.from], Stage::Running(_)) {
+                let Some(done) = self.workers.wait() else { break };
+                self.collect(done);
+            }
+            if !matches!(self.stages[link.from], Stage::Done(_)) {
+                return false;
+            }
+        }
+        let reaction =
+            match gate::decide(self.requisites(node).map(|(_, kind, summary)| (kind, summary))) {
+                Gate::Open => Reaction::None,
+                Gate::Changed => Reaction::IfUnchanged(self.changed_requisites(node)),
+                Gate::Closed(reason) => {
+                    return self.skip(node, Outcome::new(Verdict::Succeeded, reason));
+                }
+                Gate::Failed => return self.skip(node, self.blocked(node)),
+            };
+        if is_probe {
+            self.stages[node] = Stage::Done(self.executor.probe(chunk).summary());
+            return true;
+        }
+        self.announce(chunk);
+        let (executor, task) = (self.executor, Task { chunk, reaction });
+        if is_parallel {
+            // Holds the state's place in the return.
+            self.entries.insert(chunk.key(), ());
+            self.stages[node] = Stage::Running(self.take_numbers(1));
+            self.workers.start(node, move || executor.execute(&task));
+        } else {
+            let finished = executor.execute(&task);
+            let number = self.take_numbers(finished.calls);
+            self.finish(node, finished, number);
+        }
+        true
+    }
+
+    fn requisites(&self, node: usize) -> impl Iterator<Item = (&Chunk, Kind, gate::Summary)> {
+        self.graph.incoming(node).flat_map(|link| {
+            let done = match self.stages[link.from] {
+                Stage::Done(summary) => Some((self.graph.chunk_of(link.from), summary)),
+                _ => None,
+            };
+            link.kinds
+                .iter()
+                .filter_map(move |kind| done.map(|(chunk, summary)| (chunk, kind, summary)))
+        })
+    }
+
+    fn changed_requisites(&self, node: usize) -> Vec<String> {
+        let changed = self
+            .requisites(node)
+            .filter(|(_, kind, summary)| *kind == Kind::Watch && summary.changed);
+        changed.map(|(chunk, ..)| format!("{}: {}", chunk.module, chunk.id)).collect()
+    }
+
+    fn blocked(&self, node: usize) -> Outcome {
+        let failed =
+            self.requisites(node).filter(|(.., summary)| summary.verdict == Verdict::Failed);
+        let mut names: Vec<String> = failed
+            .map(|(chunk, ..)| format!("{}.{}", chunk.sls().unwrap_or_default(), chunk.id))
+            .collect();
+        names.dedup();
+        // Dashboards tell causes from consequences by this wording, which is Salt's.
+        Outcome::new(Verdict::Failed, format!("One or more requisite failed: {}", names.join(", ")))
+    }
+
+    /// What stops a probe also settles its state.
+    fn skip(&mut self, node: usize, outcome: Outcome) -> bool {
+        let finished = Finished::not_run(outcome);
+        self.stages[node] = Stage::Done(finished.summary());
+        let number = self.take_numbers(1);
+        self.announce(self.graph.chunk_of(node));
+        self.finish(self.graph.nodes[node].chunk, finished, number);
+        true
+    }
+
+    fn collect(&mut self, (node, mut finished): (usize, Finished)) {
+        if let Stage::Running(number) = self.stages[node] {
+            finished.outcome.extra.insert("__parallel__", true);
+            self.finish(node, finished, number);
+        }
+    }
+
+    fn finish(&mut self, node: usize, finished: Finished, number: usize) {
+        self.stages[node] = Stage::Done(finished.summary());
+        self.record(self.graph.chunk_of(node), finished, number);
+    }
+
+    /// Salt numbers each call, and keeps the last number of a state that was retried or reacted.
+    fn take_numbers(&mut self, calls: usize) -> usize {
+        self.next_number += calls.max(1);
+        self.next_number - 1
+    }
+
+    fn announce(&self, chunk: &Chunk) {
+        if let Some(progress) = &self.progress {
+            progress.state_started(&chunk.id, &format!("{}.{}", chunk.module, chunk.function));
+        }
+    }
+
+    fn record(&mut self, chunk: &Chunk, finished: Finished, number: usize) {
+        if finished.outcome.verdict == Verdict::Failed && !self.cx.scope().dry_run {
+            let failhard = chunk.low.get("failhard").or(self.cx.config().raw.get("failhard"));
+            self.halted |= failhard.is_some_and(Value::is_truthy);
+        }
+        let (key, entry) = (chunk.key(), finished.into_entry(chunk, number));
+        if let Some(progress) = &self.progress {
+            progress.state_finished(&key, &entry);
+        }
+        self.fire_event(chunk, &entry);
+        self.entries.insert(key, entry);
+    }
+
+    /// A masterless machine has nobody to tell.
+    fn fire_event(&self, chunk: &Chunk, entry: &Map) {
+        let config = self.cx.config();
+        let Some(wanted) =
+            chunk.low.get("fire_event").filter(|wanted| wanted.is_truthy() && !config.masterless)
+        else {
+            return;
+        };
+        let subject = wanted.as_str().or(entry.get_str("name")).unwrap_or_default();
+        let tag = format!(
+            "salt/state_result/{}/{}/{subject}",
+            self.options.jid.as_deref().unwrap_or_default(),
+            config.id
+        );
+        if let Err(problem) = self
+            .cx
+            .call("event.fire_master", &Arguments::new().arg(map! { "ret" => entry }).arg(tag))
+        {
+            chunk.place_of("fire_event").warn(format!("cannot fire the event: {problem}"));
+        }
+    }
+
+    /// A failure is handled if states with `onfail_stop: false` answered it, and none of them failed.
+    fn failures_are_handled(&self) -> bool {
+        let failed = |node: usize| matches!(self.stages[node], Stage::Done(summary) if summary.verdict == Verdict::Failed);
+        (0..self.graph.chunks.len()).filter(|&node| failed(node)).all(|node| {
+            let answers = self.graph.outgoing(node).filter(|link| link.kinds.contains(Kind::Onfail));
+            let mut handlers = answers
+                .filter(|link| self.graph.chunk_of(link.to).low.get("onfail_stop").and_then(Value::as_bool) == Some(false))
+                .map(|link| self.stages[link.to])
+                .peekable();
+            handlers.peek().is_some()
+                && handlers.all(|stage| matches!(stage, Stage::Done(summary) if summary.verdict == Verdict::Succeeded))
+        })
+    }
+}
