@@ -78,6 +78,21 @@ pub fn line_at(source: &[u8], offset: usize) -> u32 {
     u32::try_from(breaks + 1).unwrap_or(u32::MAX)
 }
 
+/// Salt's test: there is a NUL, or over 30% of the bytes are neither printable nor part of UTF-8 text.
+pub fn is_binary(sample: &[u8]) -> bool {
+    let is_utf8 = str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none());
+    let is_odd = |byte: &&u8| match byte {
+        b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => false,
+        _ => byte.is_ascii() || !is_utf8,
+    };
+    sample.contains(&0) || sample.iter().filter(is_odd).count() * 10 > sample.len() * 3
+}
+
+/// `text` as the content of an XML element.
+pub fn escape_xml(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 /// Base64 in lines of 76 characters, each ending in a newline.
 pub fn to_base64_lines(bytes: &[u8]) -> String {
     bytes.chunks(57).map(|line| STANDARD.encode(line) + "\n").collect()

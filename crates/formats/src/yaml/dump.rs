@@ -156,7 +156,7 @@ impl Survey {
     }
 }
 
-fn identity(value: &Value) -> Option<usize> {
+pub(super) fn identity(value: &Value) -> Option<usize> {
     match value {
         Value::List(list) if list.is_empty() && list.kind() == ListKind::Tuple => None,
         Value::List(list) => Some(list.identity()),

@@ -43,6 +43,17 @@ pub enum Event {
     End,
 }
 
+impl Event {
+    pub fn properties(&mut self) -> Option<&mut Properties> {
+        match self {
+            Self::Scalar { properties, .. }
+            | Self::ListStart(properties)
+            | Self::MapStart(properties) => Some(properties),
+            _ => None,
+        }
+    }
+}
+
 pub struct Parser<'a> {
     /// Boxed, because it points into itself.
     raw: Box<MaybeUninit<sys::yaml_parser_t>>,

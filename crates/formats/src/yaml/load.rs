@@ -3,9 +3,10 @@
 use brine_value::{List, ListKind, Map, MapKind, Str, Value};
 use foldhash::HashMap;
 
+use super::aggregate::Aggregates;
 use super::libyaml::{Event, Parser, Properties};
 use super::scalar::{self, Kind};
-use super::{Document, Place};
+use super::{Dialect, Document, Place};
 use crate::{MAX_DEPTH, SyntaxError, text};
 
 const MAX_SOURCE_BYTES: usize = 256 << 20;
@@ -16,13 +17,19 @@ const CORE_TAGS: &str = "tag:yaml.org,2002:";
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
-pub fn document(source: &str, maps: MapKind) -> Result<Document> {
+pub fn document(source: &str, dialect: Dialect) -> Result<Document> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(SyntaxError::new("the YAML is larger than the limit of 256 MiB", 1));
     }
     let mut loader = Loader {
         parser: Parser::new(source.strip_prefix('\u{feff}').unwrap_or(source)),
-        maps,
+        dialect,
+        maps: match dialect {
+            Dialect::Salt(maps) => maps,
+            Dialect::Standard => MapKind::Plain,
+            Dialect::Yamlex => MapKind::Ordered,
+        },
+        aggregates: Aggregates::default(),
         anchors: HashMap::default(),
         places: Vec::new(),
         open_places: Vec::new(),
@@ -48,7 +55,9 @@ fn explain(mut error: SyntaxError, source: &str) -> SyntaxError {
 
 struct Loader<'a> {
     parser: Parser<'a>,
+    dialect: Dialect,
     maps: MapKind,
+    aggregates: Aggregates,
     /// `None` while the anchored node is still being read.
     anchors: HashMap<Str, Option<Anchored>>,
     places: Vec<Place>,
@@ -84,12 +93,7 @@ impl Loader<'_> {
     }
 
     fn node(&mut self, mut event: Event, line: u32, depth: usize) -> Result<(Value, Place)> {
-        let anchor = match &mut event {
-            Event::Scalar { properties, .. }
-            | Event::ListStart(properties)
-            | Event::MapStart(properties) => properties.anchor.take(),
-            _ => None,
-        };
+        let anchor = event.properties().and_then(|properties| properties.anchor.take());
         let Some(anchor) = anchor else { return self.content(event, line, depth) };
         if self.anchors.insert(anchor.clone(), None).is_some() {
             return Err(SyntaxError::new(format!("the anchor `&{anchor}` is defined twice"), line));
@@ -103,7 +107,12 @@ impl Loader<'_> {
         Ok((value, place))
     }
 
-    fn content(&mut self, event: Event, line: u32, depth: usize) -> Result<(Value, Place)> {
+    fn content(&mut self, mut event: Event, line: u32, depth: usize) -> Result<(Value, Place)> {
+        if self.take_yamlex_tag(&mut event, "!aggregate") {
+            let (value, place) = self.content(event, line, depth)?;
+            return Ok((self.aggregates.mark(value), place));
+        }
+        self.take_yamlex_tag(&mut event, "!reset");
         self.reach(depth, line)?;
         self.weight += 1;
         let first_open = self.open_places.len();
@@ -111,7 +120,9 @@ impl Loader<'_> {
             Event::Alias(anchor) => return self.alias(&anchor, line, depth),
             Event::Scalar { properties, text, plain } => {
                 self.weight += text.len() / TEXT_BYTES_PER_WEIGHT;
-                typed(text, plain, &properties, line)?
+                let octal =
+                    (plain && self.dialect == Dialect::Standard).then(|| scalar::octal(&text));
+                octal.flatten().map_or_else(|| typed(text, plain, &properties, line), Ok)?
             }
             Event::ListStart(properties) => {
                 let items = self.list(depth)?;
@@ -137,6 +148,18 @@ impl Loader<'_> {
             self.places.extend(self.open_places.drain(first_open..));
         }
         Ok((value, place))
+    }
+
+    fn take_yamlex_tag(&self, event: &mut Event, wanted: &str) -> bool {
+        let taken = self.dialect == Dialect::Yamlex
+            && event
+                .properties()
+                .and_then(|properties| properties.tag.take_if(|tag| tag == wanted))
+                .is_some();
+        if let (true, Event::Scalar { plain, .. }) = (taken, event) {
+            *plain = true;
+        }
+        taken
     }
 
     fn reach(&mut self, depth: usize, line: u32) -> Result<()> {
@@ -186,7 +209,8 @@ impl Loader<'_> {
         let mut map = Map::with_capacity(1).with_kind(self.maps);
         let mut merges = Vec::new();
         loop {
-            let (event, line) = self.parser.next()?;
+            let (mut event, line) = self.parser.next()?;
+            let resets = self.take_yamlex_tag(&mut event, "!reset");
             let key = match event {
                 Event::End if merges.is_empty() => return Ok(map),
                 Event::End => return self.merge(map, &merges, first_open),
@@ -198,6 +222,7 @@ impl Loader<'_> {
             let (value, place) = self.node(event, value_line, depth + 1)?;
             let place = Place { line, ..place };
             match key {
+                Some(key) if resets && map.contains_key(&key) => drop(map.insert(key, value)),
                 Some(key) => self.insert(&mut map, first_open, key, value, place)?,
                 None => merges.push((value, place)),
             }
@@ -221,6 +246,11 @@ impl Loader<'_> {
         }
         let count = map.len();
         let slot = map.entry(key);
+        if slot.index() < count && !matches!(self.dialect, Dialect::Salt(_)) {
+            let old = slot.or_default();
+            *old = self.aggregates.merge(old, &value);
+            return Ok(());
+        }
         if slot.index() < count {
             let first = self.open_places.get(first_open + slot.index());
             return Err(SyntaxError {

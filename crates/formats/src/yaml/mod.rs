@@ -1,5 +1,6 @@
 //! YAML as Salt reads and writes it.
 
+mod aggregate;
 mod dump;
 mod libyaml;
 mod load;
@@ -21,6 +22,16 @@ pub fn load_ordered(source: &str) -> Result<Value, SyntaxError> {
     Document::parse(source, MapKind::Ordered).map(|document| document.value)
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// A repeated key is an error, and `0644` is decimal.
+    Salt(MapKind),
+    /// YAML 1.1: of repeated keys the last wins, and `0644` is octal.
+    Standard,
+    /// Salt's, but repeated keys merge as the tags `!aggregate` and `!reset` say.
+    Yamlex,
+}
+
 /// A value that knows the line of each of its parts.
 #[derive(Debug, Default)]
 pub struct Document {
@@ -38,7 +49,11 @@ struct Place {
 
 impl Document {
     pub fn parse(source: &str, maps: MapKind) -> Result<Self, SyntaxError> {
-        load::document(source, maps)
+        load::document(source, Dialect::Salt(maps))
+    }
+
+    pub fn parse_dialect(source: &str, dialect: Dialect) -> Result<Self, SyntaxError> {
+        load::document(source, dialect)
     }
 
     /// The line of the entry at `path` (map keys and list indexes), or of the nearest one above it.

@@ -153,6 +153,11 @@ pub fn integer(text: &str) -> Option<Value> {
     Some(if cleaned.starts_with('-') { -size } else { size }.into())
 }
 
+/// A number with a leading zero, as the standard reads it.
+pub fn octal(text: &str) -> Option<Value> {
+    i64::from_str_radix(text.strip_prefix('0')?, 8).ok().map(Value::Int)
+}
+
 pub fn float(text: &str) -> Option<Value> {
     let cleaned = text.replace('_', "").to_ascii_lowercase();
     let size = match unsigned(&cleaned) {
