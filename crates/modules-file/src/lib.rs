@@ -8,6 +8,7 @@ mod check;
 mod content;
 pub mod diff;
 mod flags;
+mod functions;
 mod nodes;
 pub mod owners;
 pub mod paths;
@@ -29,6 +30,6 @@ use brine_function::Module;
 pub static MODULES: &[Module] = &[Module {
     name: "file",
     doc: "Files, folders and links.",
-    functions: &[],
+    functions: functions::ALL,
     states: states::ALL,
 }];

@@ -25,7 +25,7 @@ pub struct Contents {
     #[arg(default = true)]
     allow_empty: bool,
     #[arg(flatten)]
-    encoding: Encoding,
+    pub encoding: Encoding,
 }
 
 #[derive(Args)]

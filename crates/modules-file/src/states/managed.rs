@@ -58,14 +58,28 @@ pub struct Managed {
 
 /// Makes sure that a file exists, with the right content, owner and mode.
 #[state]
-pub fn managed(cx: &Context, #[arg(flatten)] mut file: Managed) -> Result<Plan> {
+pub fn managed(cx: &Context, #[arg(flatten)] file: Managed) -> Result<Plan> {
+    let inline = file.contents.resolve(cx, &file.templating)?;
+    plan(cx, file, inline)
+}
+
+/// Like the state, for `contents` whose lines are to be left as they are.
+pub(crate) fn managed_exactly(cx: &Context, arguments: &Map, contents: &Value) -> Result<Plan> {
+    let file = Managed { source: None, ..Managed::from_map(arguments)? };
+    let inline = match contents {
+        Value::Bytes(bytes) => bytes.to_vec(),
+        text => file.contents.encoding.encode(text.to_string())?,
+    };
+    plan(cx, file, Some(inline))
+}
+
+fn plan(cx: &Context, mut file: Managed, inline: Option<Vec<u8>>) -> Result<Plan> {
     let source = file.source.take().filter(Value::is_truthy);
     if file.contents.is_given() && (source.is_some() || file.mode == Some(WantedMode::OfSource)) {
         bail!(
             "`contents`, `contents_pillar` and `contents_grains` cannot be used with `source` or `mode: keep`"
         );
     }
-    let inline = file.contents.resolve(cx, &file.templating)?;
     let existing = Existing::at(&file.name)?;
     if !file.create && !existing.is_file() {
         return Ok(Plan::unchanged(format!(

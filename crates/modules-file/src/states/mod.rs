@@ -13,6 +13,7 @@ mod nodes;
 mod presence;
 mod recurse;
 mod retention;
+mod serialize;
 mod tidy;
 mod tree;
 
@@ -20,6 +21,7 @@ use brine_function::State;
 pub use directory::DIRECTORY;
 pub use links::SYMLINK;
 pub use managed::MANAGED;
+pub(crate) use managed::managed_exactly;
 pub use presence::ABSENT;
 
 pub(crate) const ALL: &[State] = &[
@@ -39,6 +41,7 @@ pub(crate) const ALL: &[State] = &[
     presence::MISSING,
     recurse::RECURSE,
     retention::RETENTION_SCHEDULE,
+    serialize::SERIALIZE,
     SYMLINK,
     tidy::PRUNED,
     tidy::TIDIED,
