@@ -1,0 +1,104 @@
+//! Collecting output, and remembering which template line wrote each line of it.
+
+use std::sync::Arc;
+
+use brine_diagnostic::{Location, Result};
+
+use super::Rendered;
+use crate::{Template, limits};
+
+/// For each line of output, the template line that wrote its first visible character.
+#[derive(Clone, Default)]
+pub struct SourceMap {
+    templates: Vec<Arc<Template>>,
+    /// An index into `templates`, and a line.
+    lines: Vec<(u32, u32)>,
+}
+
+impl SourceMap {
+    /// Lines count from 1. One past the end is taken for the last.
+    pub fn locate(&self, output_line: u32) -> Option<Location> {
+        self.origin(output_line).map(|(template, line)| template.location(line))
+    }
+
+    pub fn template(&self, output_line: u32) -> Option<&Arc<Template>> {
+        self.origin(output_line).map(|(template, _)| template)
+    }
+
+    fn origin(&self, output_line: u32) -> Option<(&Arc<Template>, u32)> {
+        let index = output_line.checked_sub(1)? as usize;
+        let (template, line) = *self.lines.get(index).or(self.lines.last())?;
+        Some((self.templates.get(template as usize)?, line))
+    }
+
+    fn intern(&mut self, template: &Arc<Template>) -> u32 {
+        let known = self.templates.iter().position(|known| Arc::ptr_eq(known, template));
+        known.unwrap_or_else(|| {
+            self.templates.push(template.clone());
+            self.templates.len() - 1
+        }) as u32
+    }
+}
+
+pub struct Output {
+    text: String,
+    map: Option<SourceMap>,
+    /// Whether the last line has a visible character, which settles its origin.
+    settled: bool,
+    /// Set after `extends`, when a template's own text no longer counts.
+    pub muted: bool,
+}
+
+impl Output {
+    pub fn new(with_source_map: bool) -> Self {
+        let map = with_source_map.then(SourceMap::default);
+        Self { text: String::new(), map, settled: false, muted: false }
+    }
+
+    pub fn finish(self) -> Rendered {
+        Rendered { text: self.text, source_map: self.map.unwrap_or_default() }
+    }
+
+    /// Writes a template's own text, which starts on `line`.
+    pub fn literal(&mut self, text: &str, template: &Arc<Template>, line: u32) -> Result<()> {
+        self.write(text, |offset| (template, line.saturating_add(offset)))
+    }
+
+    /// Writes a value that `line` prints. `captured` maps the text that the value may stem from.
+    pub fn value(
+        &mut self,
+        text: &str,
+        template: &Arc<Template>,
+        line: u32,
+        captured: Option<&SourceMap>,
+    ) -> Result<()> {
+        // A filter such as `indent` changes a macro's text, but not the number of its lines.
+        let captured = captured.filter(|map| map.lines.len() == text.split('\n').count());
+        self.write(text, |offset| {
+            captured.and_then(|map| map.origin(offset + 1)).unwrap_or((template, line))
+        })
+    }
+
+    fn write<'t>(
+        &mut self,
+        text: &str,
+        origin: impl Fn(u32) -> (&'t Arc<Template>, u32),
+    ) -> Result<()> {
+        limits::check_text(self.text.len() + text.len())?;
+        self.text.push_str(text);
+        let Some(map) = &mut self.map else { return Ok(()) };
+        for (offset, part) in (0..).zip(text.split('\n')) {
+            if offset == 0 && self.settled {
+                continue;
+            }
+            if offset == 0 {
+                map.lines.pop();
+            }
+            let (template, line) = origin(offset);
+            let template = map.intern(template);
+            map.lines.push((template, line));
+            self.settled = !part.trim_ascii_start().is_empty();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! `'%s' % value`.
+
+use brine_diagnostic::{Result, bail, error};
+
+use super::spec::Spec;
+use super::{take_number, take_one_of, to_ascii};
+use crate::object::{escape_html, float_to_integer};
+use crate::{Object, limits};
+
+pub fn percent(pattern: &Object, values: &Object) -> Result<Object> {
+    let escapes = matches!(pattern, Object::Markup(_));
+    let mut unused =
+        if let Object::Tuple(all) = values { all.to_vec() } else { vec![values.clone()] }
+            .into_iter();
+    let mut rest = pattern.expect_str()?;
+    let mut out = String::new();
+    while let Some((text, after)) = rest.split_once('%') {
+        out.push_str(text);
+        rest = after;
+        if take_one_of(&mut rest, "%").is_some() {
+            out.push('%');
+            continue;
+        }
+        if take_one_of(&mut rest, "(").is_some() {
+            let (key, after) =
+                rest.split_once(')').ok_or_else(|| error!("`%(` is never closed"))?;
+            let value = values.expect_dict()?.get_str(key);
+            unused =
+                vec![value.ok_or_else(|| error!("there is no value for `%({key})`"))?].into_iter();
+            rest = after;
+        }
+        let mut next =
+            || unused.next().ok_or_else(|| error!("the format needs more values than it got"));
+        let spec = parse_spec(&mut rest, &mut next)?;
+        out.push_str(&convert(spec, &next()?, escapes)?);
+        limits::check_text(out.len())?;
+    }
+    // Python lets anything with items go unused, since it might be a mapping.
+    let has_items = matches!(
+        values,
+        Object::Dict(_)
+            | Object::List(_)
+            | Object::Undefined(_)
+            | Object::Range(_)
+            | Object::Bytes(_)
+    );
+    if unused.next().is_some() && !has_items {
+        bail!("the format got more values than it needs");
+    }
+    Ok(pattern.same_kind(out + rest))
+}
+
+fn parse_spec(rest: &mut &str, next: &mut impl FnMut() -> Result<Object>) -> Result<Spec> {
+    let mut spec = Spec::default();
+    while let Some(flag) = take_one_of(rest, "-+ #0") {
+        match flag {
+            '-' => spec.align = Some('<'),
+            '#' => spec.alternate = true,
+            '0' => spec.zero = true,
+            _ => spec.sign = spec.sign.max(Some(flag)),
+        }
+    }
+    spec.width = if take_one_of(rest, "*").is_some() {
+        let width = next()?.expect_int()?;
+        spec.align = spec.align.or((width < 0).then_some('<'));
+        usize::try_from(width.unsigned_abs())?
+    } else {
+        take_number(rest).unwrap_or(0)
+    };
+    if take_one_of(rest, ".").is_some() {
+        spec.precision = Some(match take_one_of(rest, "*") {
+            Some(_) => next()?.expect_count()?,
+            None => take_number(rest).unwrap_or(0),
+        });
+    }
+    take_one_of(rest, "hlL");
+    spec.zero &= spec.align.is_none();
+    spec.kind = take_one_of(rest, "sradiuoxXeEfFgGc");
+    Ok(spec)
+}
+
+fn convert(spec: Spec, value: &Object, escapes: bool) -> Result<String> {
+    let as_text = Spec { zero: false, align: spec.align.or(Some('>')), ..spec };
+    let escape = |text: String| if escapes { escape_html(&text) } else { text };
+    let integer = |value: &Object| value.as_bigint().ok_or_else(|| value.unexpected("an integer"));
+    match (spec.kind, value) {
+        (None, _) => bail!(
+            "a `%` in the format lacks a conversion such as `s`; write `%%` for the sign itself"
+        ),
+        (Some('s'), _) => {
+            as_text.text(&if escapes { value.escaped()? } else { value.to_text()? })
+        }
+        (Some('r'), _) => as_text.text(&escape(value.repr()?)),
+        (Some('a'), _) => as_text.text(&escape(to_ascii(&value.repr()?))),
+        (Some('c'), Object::Str(text)) if text.chars().count() == 1 => as_text.text(text),
+        (Some('c'), _) => as_text.integer(&integer(value)?),
+        (Some('d' | 'i' | 'u'), Object::Float(number)) => {
+            spec.integer(&integer(&float_to_integer(*number)?)?)
+        }
+        (Some('d' | 'i' | 'u' | 'o' | 'x' | 'X'), _) => spec.integer(&integer(value)?),
+        _ => spec.float(value.expect_f64()?),
+    }
+}

@@ -1,0 +1,229 @@
+//! Python's equality, identity, order and sorting.
+
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use brine_diagnostic::{Result, bail};
+use brine_value::MapKind;
+
+use super::{Dict, List, Object, View};
+use crate::limits::Level;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+impl Comparison {
+    fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+        }
+    }
+}
+
+impl Object {
+    /// Python's `==`.
+    pub fn equals(&self, other: &Self) -> Result<bool> {
+        Ok(match (self, other) {
+            (Self::Str(left) | Self::Markup(left), Self::Str(right) | Self::Markup(right)) => {
+                left == right
+            }
+            (Self::Undefined(left), Self::Undefined(right)) => {
+                left.tolerate(right.tolerate(true)?)?
+            }
+            (Self::Undefined(one), _) | (_, Self::Undefined(one)) => one.tolerate(false)?,
+            (Self::Bytes(left), Self::Bytes(right)) => left == right,
+            (Self::List(left), Self::List(right)) | (Self::Tuple(left), Self::Tuple(right)) => {
+                left.len() == right.len() && first_difference(left, right)?.is_none()
+            }
+            (Self::Dict(left), Self::Dict(right)) => dicts_equal(left, right)?,
+            (Self::Range(left), Self::Range(right)) => {
+                (left.count(), left.get(0), left.get(1))
+                    == (right.count(), right.get(0), right.get(1))
+            }
+            _ if self.is_set_like() && other.is_set_like() => {
+                self.length()? == other.length()? && self.is_subset(other)?
+            }
+            _ if self.is_number() && other.is_number() => {
+                order_numbers(self, other)?.is_some_and(Ordering::is_eq)
+            }
+            _ => self.is_same(other) || order_dynamic(self, other).is_some_and(Ordering::is_eq),
+        })
+    }
+
+    /// Python's `<`.
+    pub fn less_than(&self, other: &Self) -> Result<bool> {
+        self.compare(Comparison::Less, other)
+    }
+
+    /// Python's `is`. Equal scalars of one type count as the same object.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::None, Self::None) => true,
+            (Self::Bool(left), Self::Bool(right)) => left == right,
+            (Self::Int(left), Self::Int(right)) => left == right,
+            (Self::BigInt(left), Self::BigInt(right)) => left == right,
+            (Self::Float(left), Self::Float(right)) => left.to_bits() == right.to_bits(),
+            (Self::Str(left), Self::Str(right)) | (Self::Markup(left), Self::Markup(right)) => {
+                left == right
+            }
+            (Self::Bytes(left), Self::Bytes(right)) => left == right,
+            (Self::List(left), Self::List(right)) | (Self::Tuple(left), Self::Tuple(right)) => {
+                left.identity() == right.identity()
+            }
+            (Self::Dict(left), Self::Dict(right)) | (Self::Set(left), Self::Set(right)) => {
+                left.identity() == right.identity()
+            }
+            (Self::Range(left), Self::Range(right)) => Rc::ptr_eq(left, right),
+            (Self::Generator(left), Self::Generator(right)) => left.identity() == right.identity(),
+            (Self::Dynamic(left), Self::Dynamic(right)) => Rc::ptr_eq(left, right),
+            _ => false,
+        }
+    }
+
+    /// The comparison that containers use for their items.
+    pub(crate) fn same_or_equal(&self, other: &Self) -> Result<bool> {
+        Ok(self.is_same(other) || self.equals(other)?)
+    }
+
+    pub(crate) fn compare(&self, comparison: Comparison, other: &Self) -> Result<bool> {
+        let order = match (self.defined()?, other.defined()?) {
+            (Self::Str(left) | Self::Markup(left), Self::Str(right) | Self::Markup(right)) => {
+                Some(left.cmp(right))
+            }
+            (Self::Bytes(left), Self::Bytes(right)) => Some(left.cmp(right)),
+            (Self::List(left), Self::List(right)) | (Self::Tuple(left), Self::Tuple(right)) => {
+                let _level = Level::enter()?;
+                match first_difference(left, right)? {
+                    Some((left, right)) => return left.compare(comparison, &right),
+                    None => Some(left.len().cmp(&right.len())),
+                }
+            }
+            _ if self.is_number() && other.is_number() => order_numbers(self, other)?,
+            _ if self.is_set_like() && other.is_set_like() => {
+                match (self.is_subset(other)?, other.is_subset(self)?) {
+                    (false, false) => None,
+                    (within, around) => Some(around.cmp(&within)),
+                }
+            }
+            _ if let Some(order) = order_dynamic(self, other) => Some(order),
+            _ => bail!("{} and {} cannot be put in order", self.type_name(), other.type_name()),
+        };
+        Ok(order.is_some_and(|order| comparison.holds(order)))
+    }
+
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(self, Self::Bool(_) | Self::Int(_) | Self::BigInt(_) | Self::Float(_))
+    }
+
+    pub(crate) fn is_set_like(&self) -> bool {
+        matches!(self, Self::Set(_) | Self::View(View::Keys | View::Items, _))
+    }
+
+    pub(crate) fn is_subset(&self, other: &Self) -> Result<bool> {
+        let _level = Level::enter()?;
+        for member in self.iterate()? {
+            if !other.holds(&member?)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Python's `item in self`, for all but dynamic objects.
+    pub(crate) fn holds(&self, item: &Self) -> Result<bool> {
+        match (self, item) {
+            (Self::Str(text) | Self::Markup(text), _) => Ok(text.contains(item.expect_str()?)),
+            (Self::Bytes(bytes), Self::Bytes(part)) => {
+                Ok(memchr::memmem::find(bytes, part).is_some())
+            }
+            (Self::Bytes(_), _) if item.as_i64().is_none() => Err(item.unexpected("bytes")),
+            (Self::Dict(dict) | Self::Set(dict) | Self::View(View::Keys, dict), _) => {
+                Ok(dict.get(item)?.is_some())
+            }
+            _ => {
+                for candidate in self.iterate()? {
+                    if candidate?.same_or_equal(item)? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+        }
+    }
+}
+
+fn first_difference(left: &List, right: &List) -> Result<Option<(Object, Object)>> {
+    let _level = Level::enter()?;
+    for (left, right) in (0..).map_while(|index| left.get(index).zip(right.get(index))) {
+        if !left.same_or_equal(&right)? {
+            return Ok(Some((left, right)));
+        }
+    }
+    Ok(None)
+}
+
+fn dicts_equal(left: &Dict, right: &Dict) -> Result<bool> {
+    if left.len() != right.len() {
+        return Ok(false);
+    }
+    let _level = Level::enter()?;
+    for (key, value) in left.pairs() {
+        if !right.get(&key)?.map_or(Ok(false), |other| value.same_or_equal(&other))? {
+            return Ok(false);
+        }
+    }
+    let order_counts = left.kind() == MapKind::Ordered && right.kind() == MapKind::Ordered;
+    Ok(!order_counts || first_difference(&left.keys().into(), &right.keys().into())?.is_none())
+}
+
+fn order_numbers(left: &Object, right: &Object) -> Result<Option<Ordering>> {
+    Ok(match (left, right) {
+        (Object::Int(left), Object::Int(right)) => Some(left.cmp(right)),
+        _ => left.freeze()?.python_cmp(&right.freeze()?),
+    })
+}
+
+fn order_dynamic(left: &Object, right: &Object) -> Option<Ordering> {
+    match (left, right) {
+        (Object::Dynamic(left), _) => left.compare(right),
+        (_, Object::Dynamic(right)) => right.compare(left).map(Ordering::reverse),
+        _ => None,
+    }
+}
+
+/// Sorts `(key, item)` pairs stably and gives the items.
+///
+/// The standard sort may panic on an order that is not total, and Python's is not.
+pub fn sort_by_keys(mut pairs: Vec<(Object, Object)>, reverse: bool) -> Result<Vec<Object>> {
+    if reverse {
+        pairs.reverse();
+    }
+    let mut items: Vec<_> = merge_sort(pairs)?.into_iter().map(|(_, item)| item).collect();
+    if reverse {
+        items.reverse();
+    }
+    Ok(items)
+}
+
+fn merge_sort(mut pairs: Vec<(Object, Object)>) -> Result<Vec<(Object, Object)>> {
+    let length = pairs.len();
+    if length < 2 {
+        return Ok(pairs);
+    }
+    let mut right = merge_sort(pairs.split_off(length / 2))?.into_iter().peekable();
+    let mut left = merge_sort(pairs)?.into_iter().peekable();
+    let mut merged = Vec::with_capacity(length);
+    while let (Some((first, _)), Some((second, _))) = (left.peek(), right.peek()) {
+        merged.extend(if second.less_than(first)? { right.next() } else { left.next() });
+    }
+    merged.extend(left.chain(right));
+    Ok(merged)
+}
