@@ -150,6 +150,11 @@ impl Context {
         self.session.facts.clear();
     }
 
+    /// Whether the running function was called by another, and not by a command line or a job.
+    pub fn is_nested_call(&self) -> bool {
+        self.depth > 1
+    }
+
     /// Calls a function by its dotted name.
     pub fn call(&self, name: &str, arguments: &Arguments) -> Result<Value> {
         self.invoke(name, arguments).map(|reply| reply.value)
