@@ -12,7 +12,7 @@ mod functions;
 mod nodes;
 pub mod owners;
 pub mod paths;
-mod patterns;
+pub mod patterns;
 pub mod permissions;
 mod prune;
 mod selinux;
