@@ -21,14 +21,8 @@ pub(super) struct Executor<'a> {
 
 pub(super) struct Task<'a> {
     pub chunk: &'a Chunk,
-    pub reaction: Reaction,
-}
-
-/// When the state's watch planner is asked.
-pub(super) enum Reaction {
-    None,
-    /// These watched states changed.
-    IfUnchanged(Vec<String>),
+    /// The watched states that changed, if the watch planner is to be asked.
+    pub watched_changes: Option<Vec<String>>,
 }
 
 impl<'a> Executor<'a> {
@@ -42,29 +36,21 @@ impl<'a> Executor<'a> {
         Self { cx, lowstate: Arc::new(graph.lowstate()), conditions, mock }
     }
 
-    pub fn execute(&self, Task { chunk, reaction }: &Task<'_>) -> Finished {
-        self.checked(chunk, self.cx, |cx, state, calls| {
-            let outcome = self.persevere(cx, chunk, state, calls);
-            let declines = outcome.extra.get("skip_watch").is_some_and(Value::is_truthy);
-            match (reaction, state.watch) {
-                (Reaction::IfUnchanged(changed), Some(watch))
-                    if outcome.changes.is_empty() && !declines =>
-                {
-                    let mut reacting = chunk.reacting();
-                    reacting.low.insert(CHANGED_REQUISITES, changed.clone());
-                    self.persevere(&self.running(cx, &reacting), &reacting, watch, calls)
-                }
-                _ => outcome,
-            }
-        })
+    pub fn execute(&self, task: &Task<'_>) -> Finished {
+        let finished = Finished::timing(|calls| self.converge(task, calls).unwrap_or_else(failure));
+        if task.chunk.is_set("reload_grains") {
+            self.cx.grains().refresh();
+        }
+        if task.chunk.is_set("reload_pillar") {
+            self.cx.scope().pillar.forget();
+        }
+        finished
     }
 
     /// What the state would do, for a `prereq`.
     pub fn probe(&self, chunk: &Chunk) -> Finished {
-        let cx = self.cx.scoped(|scope| scope.dry_run = true);
-        Finished::timing(|calls| {
-            *calls = 1;
-            let prepared = self.prepare(&cx, chunk);
+        let prepared = self.prepare(&self.cx.scoped(|scope| scope.dry_run = true), chunk);
+        Finished::timing(|_| {
             prepared.map_or_else(failure, |(cx, state)| self.attempt(&cx, chunk, state))
         })
     }
@@ -86,37 +72,36 @@ impl<'a> Executor<'a> {
                     calls,
                 ))
             });
-            *calls = 1.max(*calls);
             outcome.unwrap_or_else(failure)
         })
     }
 
-    fn checked(
+    fn converge(
         &self,
-        chunk: &Chunk,
-        cx: &Context,
-        work: impl FnOnce(&Context, &'static State, &mut usize) -> Outcome,
-    ) -> Finished {
-        let finished = Finished::timing(|calls| match self.prepare(cx, chunk) {
-            Ok((cx, state)) => {
-                let warnings = arguments::warnings(chunk, state);
-                warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-                let mut outcome = work(&cx, state, calls);
-                outcome.warnings.extend(warnings);
-                outcome
+        Task { chunk, watched_changes }: &Task<'_>,
+        calls: &mut usize,
+    ) -> Result<Outcome> {
+        let (cx, state) = self.prepare(self.cx, chunk)?;
+        let warnings = arguments::warnings(chunk, state);
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let mut outcome = self.persevere(&cx, chunk, state, calls);
+        let declines = outcome.extra.get("skip_watch").is_some_and(Value::is_truthy);
+        if let Some(changed) =
+            watched_changes.as_ref().filter(|_| outcome.changes.is_empty() && !declines)
+        {
+            match state.watch {
+                Some(watch) => {
+                    let mut reacting = chunk.reacting();
+                    reacting.low.insert(CHANGED_REQUISITES, changed.clone());
+                    outcome =
+                        self.persevere(&self.running(&cx, &reacting), &reacting, watch, calls);
+                }
+                // Others of its module can react, so Salt would ask this one too.
+                None => *calls += 1,
             }
-            Err(problem) => {
-                *calls = 1;
-                failure(problem)
-            }
-        });
-        if chunk.is_set("reload_grains") {
-            cx.grains().refresh();
         }
-        if chunk.is_set("reload_pillar") {
-            cx.scope().pillar.forget();
-        }
-        finished
+        outcome.warnings.extend(warnings);
+        Ok(outcome)
     }
 
     /// Finds the state function, checks the arguments' names, and sets the scope.
@@ -158,7 +143,7 @@ impl<'a> Executor<'a> {
         Arc::new(RunningState {
             low: chunk.low.clone(),
             lowstate: Arc::clone(&self.lowstate),
-            location: None,
+            ..RunningState::default()
         })
     }
 

@@ -16,8 +16,9 @@ use std::thread;
 use brine_function::services::Progress;
 use brine_function::{Arguments, Context, Outcome, Verdict};
 use brine_value::{Map, Str, Value, map};
+use foldhash::HashMap;
 
-use self::execute::{Executor, Reaction, Task};
+use self::execute::{Executor, Task};
 use self::gate::Gate;
 use self::parallel::Workers;
 use self::report::Finished;
@@ -81,6 +82,7 @@ fn run_nodes(
             progress: progress.clone(),
             workers: Workers::new(scope, limit),
             stages: graph.nodes.iter().map(|_| Stage::Waiting).collect(),
+            predictions: HashMap::default(),
             entries: Map::with_capacity(order.len()),
             next_number: 0,
             halted: false,
@@ -107,6 +109,8 @@ struct Run<'scope, 'env> {
     workers: Workers<'scope, 'env>,
     /// One for each node.
     stages: Vec<Stage>,
+    /// What probes found, by the node of their state.
+    predictions: HashMap<usize, Outcome>,
     entries: Map,
     next_number: usize,
     /// Set by `failhard`.
@@ -178,21 +182,27 @@ impl Run<'_, '_> {
                 return false;
             }
         }
-        let reaction =
+        let watched_changes =
             match gate::decide(self.requisites(node).map(|(_, kind, summary)| (kind, summary))) {
-                Gate::Open => Reaction::None,
-                Gate::Changed => Reaction::IfUnchanged(self.changed_requisites(node)),
+                Gate::Open => None,
+                Gate::Changed => Some(self.changed_requisites(node)),
                 Gate::Closed(reason) => {
-                    return self.skip(node, Outcome::new(Verdict::Succeeded, reason));
+                    return self
+                        .settle(node, Finished::not_run(Outcome::new(Verdict::Succeeded, reason)));
                 }
-                Gate::Failed => return self.skip(node, self.blocked(node)),
+                Gate::Failed => {
+                    let finished = self.after_failed_requisite(node);
+                    return self.settle(node, finished);
+                }
             };
         if is_probe {
-            self.stages[node] = Stage::Done(self.executor.probe(chunk).summary());
+            let finished = self.executor.probe(chunk);
+            self.stages[node] = Stage::Done(finished.summary());
+            self.predictions.insert(graph.nodes[node].chunk, finished.outcome);
             return true;
         }
         self.announce(chunk);
-        let (executor, task) = (self.executor, Task { chunk, reaction });
+        let (executor, task) = (self.executor, Task { chunk, watched_changes });
         if is_parallel {
             // Holds the state's place in the return.
             self.entries.insert(chunk.key(), ());
@@ -236,9 +246,19 @@ impl Run<'_, '_> {
         Outcome::new(Verdict::Failed, format!("One or more requisite failed: {}", names.join(", ")))
     }
 
+    /// A probe that found nothing to do, or a fault of the state's own, says more than the requisite does.
+    fn after_failed_requisite(&mut self, node: usize) -> Finished {
+        match self.predictions.remove(&node) {
+            None => Finished::not_run(self.blocked(node)),
+            Some(prediction) if prediction.verdict == Verdict::Pending => {
+                Finished::timing(|_| self.blocked(node))
+            }
+            Some(prediction) => Finished::timing(|_| prediction.with_changes(Map::new())),
+        }
+    }
+
     /// What stops a probe also settles its state.
-    fn skip(&mut self, node: usize, outcome: Outcome) -> bool {
-        let finished = Finished::not_run(outcome);
+    fn settle(&mut self, node: usize, finished: Finished) -> bool {
         self.stages[node] = Stage::Done(finished.summary());
         let number = self.take_numbers(1);
         self.announce(self.graph.chunk_of(node));

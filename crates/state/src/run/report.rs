@@ -29,15 +29,15 @@ pub(super) struct Finished {
 }
 
 impl Finished {
-    /// `work` counts its calls.
+    /// `work` counts its calls; failing before the first counts as one.
     pub fn timing(work: impl FnOnce(&mut usize) -> Outcome) -> Self {
         let (started, clock, mut calls) = (Timestamp::now(), Instant::now(), 0);
         let outcome = work(&mut calls);
-        Self { outcome, calls, started, duration: clock.elapsed() }
+        Self { outcome, calls: calls.max(1), started, duration: clock.elapsed() }
     }
 
     pub fn not_run(outcome: Outcome) -> Self {
-        Self::timing(|_| outcome)
+        Self { outcome, calls: 0, started: Timestamp::now(), duration: Duration::ZERO }
     }
 
     pub fn summary(&self) -> Summary {
