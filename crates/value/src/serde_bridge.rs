@@ -4,7 +4,7 @@ use std::fmt;
 
 use num_traits::ToPrimitive;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
-use serde::ser::{self, Serialize, Serializer};
+use serde::ser::{Serialize, Serializer};
 
 use crate::{List, Map, Value};
 
@@ -14,9 +14,10 @@ impl Serialize for Value {
             Self::Null => serializer.serialize_none(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
             Self::Int(number) => serializer.serialize_i64(*number),
-            Self::BigInt(number) => serializer.serialize_i128(
-                number.to_i128().ok_or_else(|| ser::Error::custom("integer too large"))?,
-            ),
+            Self::BigInt(number) => match number.to_u64() {
+                Some(number) => serializer.serialize_u64(number),
+                None => serializer.collect_str(number),
+            },
             Self::Float(number) => serializer.serialize_f64(*number),
             Self::Str(text) => serializer.serialize_str(text),
             Self::Bytes(bytes) => serializer.serialize_bytes(bytes),
@@ -29,6 +30,18 @@ impl Serialize for Value {
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Builder)
+    }
+}
+
+impl Serialize for Map {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Map {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 
