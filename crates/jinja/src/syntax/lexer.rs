@@ -35,17 +35,13 @@ enum Opener {
     LineComment,
 }
 
-/// The tokens with their lines. Every line of `source` must end with a bare `\n`.
-pub fn tokenize<'s>(source: &'s str, syntax: &Syntax) -> Parsed<Vec<(Token<'s>, u32)>> {
+/// The tokens with their lines, up to the first mistake. Lines must end with a bare `\n`.
+pub fn tokenize<'s>(source: &'s str, syntax: &Syntax) -> (Vec<(Token<'s>, u32)>, Parsed<()>) {
     let source =
         source.strip_suffix('\n').filter(|_| !syntax.keep_trailing_newline).unwrap_or(source);
     let mut lexer = Lexer { source, rest: source, line: 1, syntax, tokens: Vec::new() };
-    let openers = lexer.openers()?;
-    while let Some((text_length, opener, after)) = lexer.find_opener(&openers) {
-        lexer.open(text_length, opener, after)?;
-    }
-    lexer.push_text(lexer.rest);
-    Ok(lexer.tokens)
+    let outcome = lexer.run();
+    (lexer.tokens, outcome)
 }
 
 struct Lexer<'s, 'o> {
@@ -57,6 +53,15 @@ struct Lexer<'s, 'o> {
 }
 
 impl<'s, 'o> Lexer<'s, 'o> {
+    fn run(&mut self) -> Parsed<()> {
+        let openers = self.openers()?;
+        while let Some((text_length, opener, after)) = self.find_opener(&openers) {
+            self.open(text_length, opener, after)?;
+        }
+        self.push_text(self.rest);
+        Ok(())
+    }
+
     /// The opening delimiters, longest first.
     fn openers(&self) -> Parsed<Vec<(&'o str, Opener)>> {
         let syntax = self.syntax;

@@ -34,8 +34,8 @@ impl Template {
         }
         let mut template =
             Self { name: name.into(), file: file.into(), source, tree: <_>::default() };
-        template.tree = lexer::tokenize(&template.source, syntax)
-            .and_then(parser::parse)
+        let (tokens, lexed) = lexer::tokenize(&template.source, syntax);
+        template.tree = parser::parse(tokens, lexed)
             .map_err(|Mistake { line, message }| template.blame(line, Diagnostic::new(message)))?;
         Ok(Arc::new(template))
     }

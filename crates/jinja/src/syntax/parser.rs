@@ -9,10 +9,15 @@ use super::lexer::Token;
 use super::{Mistake, Parsed};
 use crate::limits::SYNTAX_DEPTH;
 
-pub(super) fn parse(mut tokens: Vec<(Token, u32)>) -> Parsed<Tree> {
+pub(super) fn parse(mut tokens: Vec<(Token, u32)>, lexed: Parsed<()>) -> Parsed<Tree> {
     tokens.reverse();
     let mut parser = Parser { tokens, last_line: 1, ..Parser::default() };
-    let (body, _) = parser.statements(None)?;
+    let parsed = parser.statements(None);
+    // An unclosed tag trips the lexer only lines later, so a mistake among its tokens comes first.
+    if parser.tokens.is_empty() {
+        lexed?;
+    }
+    let (body, _) = parsed?;
     let mut seen = foldhash::HashSet::default();
     parser.required.retain(|it| seen.insert((it.role as u8, it.name.clone())));
     Ok(Tree { body, blocks: parser.blocks, required: parser.required })

@@ -32,6 +32,7 @@ fn mistakes_name_their_line_and_cause() {
             "{% for a in b %}\n{% endif %}",
             "main:2: unexpected `endif`: the tag on line 1 needs `endfor`",
         ),
+        ("{{ a\nb c\n& }}", "main:2: expected the end of the tag, found `b`"),
         ("{% inclde 'a' %}", "main:1: there is no tag `inclde`; did you mean `include`?"),
         ("\n\n{{ 1 | uper }}", "main:3: there is no filter `uper`; did you mean `upper`?"),
         ("{{ [1,\n 1 + 'a'] }}", "main:2: `+` cannot be applied to int and str"),
