@@ -1,1 +1,31 @@
-fn main() {}
+//! One binary for all of Salt's commands. The name that it is started by picks the command.
+
+mod commands;
+mod exit;
+mod identity;
+mod library;
+mod logging;
+mod options;
+mod printer;
+mod session;
+mod version;
+
+use std::process::ExitCode;
+use std::thread;
+
+use exit::Status;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The limits on nesting in templates and data assume this much. Pages that are never touched cost nothing.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    let run = || commands::run(std::env::args_os().collect());
+    let status = match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+        Ok(command) => command.join().unwrap_or(Status::INTERNAL_ERROR),
+        Err(_) => run(),
+    };
+    status.into()
+}

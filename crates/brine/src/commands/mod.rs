@@ -1,0 +1,87 @@
+//! The commands, by Salt's names and as subcommands of `brine`.
+
+mod call;
+mod reference;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use brine_diagnostic::{did_you_mean, error};
+
+use crate::exit::{Ending, Status};
+use crate::printer::print_line;
+use crate::version;
+
+struct Command {
+    /// The word after `brine`.
+    name: &'static str,
+    /// The name of the link that starts it directly.
+    salt_name: Option<&'static str>,
+    /// Empty for commands that only Brine itself starts.
+    about: &'static str,
+    run: fn(Vec<OsString>) -> Ending,
+}
+
+const COMMANDS: &[Command] = &[
+    Command {
+        name: "call",
+        salt_name: Some("salt-call"),
+        about: "Run a function on this machine",
+        run: call::run,
+    },
+    Command {
+        name: "reference",
+        salt_name: None,
+        about: "Write the reference pages",
+        run: reference::run,
+    },
+];
+
+pub fn run(words: Vec<OsString>) -> Status {
+    dispatch(words).unwrap_or_else(|stop| stop.report())
+}
+
+fn dispatch(words: Vec<OsString>) -> Ending {
+    let mut words = words.into_iter();
+    let started_as = words.next().unwrap_or_default();
+    let started_as =
+        Path::new(&started_as).file_name().and_then(|name| name.to_str()).unwrap_or("brine");
+    if let Some(command) = COMMANDS.iter().find(|command| command.salt_name == Some(started_as)) {
+        return (command.run)(words.collect());
+    }
+    if started_as == "salt" || started_as.starts_with("salt-") {
+        return Err(
+            Status::USAGE.because(error!("Brine {} has no `{started_as}` command", version::BRINE))
+        );
+    }
+    let first = words.next().unwrap_or_default();
+    match &*first.to_string_lossy() {
+        "" => Err(Status::USAGE.because(error!("{}", help()))),
+        "-h" | "--help" | "help" => print_line(help()).map(|()| Status::SUCCESS),
+        "--version" => print_line(format!("brine {} (Salt {})", version::BRINE, version::SALT))
+            .map(|()| Status::SUCCESS),
+        name => match COMMANDS
+            .iter()
+            .find(|command| command.name == name || command.salt_name == Some(name))
+        {
+            Some(command) => (command.run)(words.collect()),
+            None => {
+                let suggestion = did_you_mean(name, COMMANDS.iter().map(|command| command.name));
+                Err(Status::USAGE.because(error!("brine: unknown command `{name}`{suggestion}")))
+            }
+        },
+    }
+}
+
+fn help() -> String {
+    let row = |command: &Command| {
+        let also = command.salt_name.map(|name| format!(" ({name})")).unwrap_or_default();
+        format!("\n  {:<11}{}{also}", command.name, command.about)
+    };
+    let rows: String =
+        COMMANDS.iter().filter(|command| !command.about.is_empty()).map(row).collect();
+    format!(
+        "SaltStack rebuilt as one binary\n\nUsage: brine COMMAND [--help] ...\n\nCommands:{rows}\n\n\
+         Started through a link with a name in brackets, brine is that command."
+    )
+}

@@ -1,0 +1,17 @@
+//! Every built-in function and state.
+
+use brine_function::{Module, Registry};
+
+pub static MINION: Registry = Registry::new(MINION_TABLES);
+
+static MINION_TABLES: &[&[Module]] = &[
+    brine_modules_accounts::MODULES,
+    brine_modules_cmd::MODULES,
+    brine_modules_data::MODULES,
+    brine_modules_edit::MODULES,
+    brine_modules_file::MODULES,
+    brine_modules_inspect::MODULES,
+    brine_modules_pkg::MODULES,
+    brine_modules_service::MODULES,
+    brine_modules_state::MODULES,
+];
