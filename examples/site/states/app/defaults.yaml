@@ -1,0 +1,3 @@
+port: 80
+workers: 2
+sites: []
