@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use brine_files::fetch::{Request, Source};
 use brine_function::prelude::*;
 use brine_function::services::Template;
 use brine_host::accounts;
@@ -120,13 +121,13 @@ fn fetch(
     engine: Option<&str>,
     variables: Map,
 ) -> Result<Option<Vec<u8>>> {
-    let cached = cx.call("cp.cache_file", &Arguments::new().arg(source).arg(cx.saltenv()))?;
-    let Some(path) = cached.as_str().filter(|path| Path::new(path).is_file()) else {
+    let Some(path) = Request::without_hash(&Source::parse(source)?).find(cx)? else {
         return Ok(None);
     };
-    let content = fs::read(path).explain(|| format!("cannot read {path}"))?;
+    let name = path.to_string_lossy();
+    let content = fs::read(&path).explain(|| format!("cannot read {name}"))?;
     let Some(engine) = engine else { return Ok(Some(content)) };
-    let template = Template { variables, ..Template::new(path, &content) };
+    let template = Template { variables, ..Template::new(&name, &content) };
     Ok(Some(cx.renderer().render_text(cx, engine, &template)?.into_bytes()))
 }
 
