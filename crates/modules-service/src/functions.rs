@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use brine_formats::glob;
 use brine_function::prelude::*;
 
-use crate::provider::{Kind, Manner, Verb, is_running, kind, provider};
+use crate::provider::{Kind, Manner, Verb, is_offline, is_running, kind, provider};
 
 #[derive(Args)]
 pub struct Order {
@@ -177,5 +177,5 @@ pub fn get_running(cx: &Context) -> Result<Value> {
 /// Tells whether systemd is installed but has not booted this machine, as in a container.
 #[function]
 pub fn offline(cx: &Context) -> Result<bool> {
-    Ok(provider(cx)?.is_offline())
+    is_offline(cx)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use brine_function::prelude::*;
 
 use crate::provider::systemd::Systemd;
-use crate::provider::{Kind, Manner, Verb, is_running, kind, provider};
+use crate::provider::{Kind, Manner, Verb, is_offline, is_running, kind, provider};
 use crate::watch::{KEEP_STOPPED, NOTHING_TO_WATCH, REFRESH};
 
 #[derive(Args)]
@@ -70,7 +70,7 @@ fn plan_activity(cx: &Context, service: Service, verb: Verb) -> Result<Plan> {
         bail!("there is no argument `enabled`; did you mean `enable`?");
     }
     let (provider, name, should_run) = (provider(cx)?, &service.name, verb == Verb::Start);
-    if provider.is_offline() {
+    if is_offline(cx)? {
         return Ok(Plan::unchanged("systemd has not booted this machine, so no service can run"));
     }
     if !provider.exists(name)? {

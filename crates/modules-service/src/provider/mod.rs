@@ -92,11 +92,6 @@ pub trait Provider {
         names.into()
     }
 
-    /// Whether the init system is installed but not running, as in a container or an image being built.
-    fn is_offline(&self) -> bool {
-        false
-    }
-
     /// Whether its word on a running service beats a search of the process list.
     fn tracks_processes(&self) -> bool {
         false
@@ -143,11 +138,22 @@ fn detect(cx: &Context) -> Result<Kind> {
 
 pub fn provider(cx: &Context) -> Result<Box<dyn Provider + '_>> {
     Ok(match kind(cx)? {
+        // As in Salt, Debian's init scripts stand in for a systemd that has not booted.
+        Kind::Systemd if !systemd::is_booted() && is_debian(cx) => Box::new(sysv::SysV { cx }),
         Kind::Systemd => Box::new(systemd::Systemd { cx }),
         Kind::SysV => Box::new(sysv::SysV { cx }),
         Kind::OpenRc => Box::new(openrc::OpenRc { cx }),
         Kind::Runit => Box::new(runit::Runit::find(cx)?),
     })
+}
+
+fn is_debian(cx: &Context) -> bool {
+    matches!(cx.grains().text("os").as_str(), "Debian" | "Raspbian" | "Devuan")
+}
+
+/// Whether systemd is installed but not running, as in a container or an image being built.
+pub fn is_offline(cx: &Context) -> Result<bool> {
+    Ok(kind(cx)? == Kind::Systemd && !systemd::is_booted())
 }
 
 /// With `sig`, an init system that may not know is passed over for the process list.

@@ -214,10 +214,6 @@ impl Provider for Systemd<'_> {
         listed(self.systemctl(None).args(["--plain", "list-units"]), 3, "running")
     }
 
-    fn is_offline(&self) -> bool {
-        !is_booted()
-    }
-
     fn tracks_processes(&self) -> bool {
         true
     }

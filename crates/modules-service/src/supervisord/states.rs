@@ -21,9 +21,13 @@ pub struct Program {
 
 /// Makes sure that Supervisor has a program or a group, and that it is running.
 #[state(watch = REFRESH)]
-pub fn running(cx: &Context, #[arg(flatten)] mut program: Program) -> Result<Plan> {
+pub fn running(cx: &Context, #[arg(flatten)] mut program: Program) -> Plan {
     program.name = group_form(&program.name).into();
-    let (name, members) = (&program.name, program.members(cx)?);
+    let name = &program.name;
+    let members = match program.members(cx) {
+        Ok(members) => members,
+        Err(problem) => return plan_without_supervisor(problem),
+    };
     let is_up = !members.is_empty() && !members.iter().any(Process::is_stopped);
     let settled = Outcome::new(Verdict::Succeeded, format!("{name} is running already"));
     let prediction = if !is_up {
@@ -33,14 +37,14 @@ pub fn running(cx: &Context, #[arg(flatten)] mut program: Program) -> Result<Pla
     } else if program.update {
         settled
     } else {
-        return Ok(Plan::Settled(settled));
+        return Plan::Settled(settled);
     };
-    Ok(Plan::predicting(prediction, move |cx, outcome| program.bring_up(cx, &members, outcome)))
+    Plan::predicting(prediction, move |cx, outcome| program.bring_up(cx, &members, outcome))
 }
 
 /// Restarts the program because a watched state has changed.
 #[state(name = "mod_watch")]
-fn refresh(cx: &Context, #[arg(flatten)] mut program: Program) -> Result<Plan> {
+fn refresh(cx: &Context, #[arg(flatten)] mut program: Program) -> Plan {
     program.restart.get_or_insert(true);
     running(cx, program)
 }
@@ -66,9 +70,15 @@ pub fn dead(
             outcome.say(format!("Stopped {name}"));
             Ok(())
         }),
-        // In a dry run, an earlier state may only have predicted Supervisor.
-        Err(problem) => Plan::change(comment, Map::new(), |_, _| Err(problem)),
+        Err(problem) => plan_without_supervisor(problem),
     }
+}
+
+/// In a dry run, an earlier state may only have predicted that Supervisor runs.
+fn plan_without_supervisor(problem: Diagnostic) -> Plan {
+    Plan::change(format!("Supervisor does not answer yet: {problem}"), Map::new(), |_, _| {
+        Err(problem)
+    })
 }
 
 impl Program {
