@@ -29,60 +29,63 @@ pub const MODULE: Module = Module {
     states: &[],
 };
 
-/// Declares a function for each kind of target. Those of a group take the same arguments.
-macro_rules! by_id {
-    ($($(#[doc = $doc:literal])+ $name:ident: $kind:ident,)*) => {$(
+#[derive(Args)]
+pub struct ById {
+    /// The target.
+    tgt: Value,
+    /// An id to try instead of this minion's.
+    minion_id: Option<Str>,
+}
+
+impl ById {
+    fn matches(self, cx: &Context, tgt_type: Kind) -> bool {
+        Matcher { tgt_type, minion_id: self.minion_id }.matches(cx, &self.tgt, ":")
+    }
+}
+
+#[derive(Args)]
+pub struct ByData {
+    /// A path and a pattern, such as `roles:web*`.
+    tgt: Value,
+    /// What separates the keys of the path, and the pattern.
+    #[arg(default = ":")]
+    delimiter: Str,
+}
+
+impl ByData {
+    fn matches(self, cx: &Context, kind: Kind) -> bool {
+        Matcher::of(kind).matches(cx, &self.tgt, &self.delimiter)
+    }
+}
+
+/// Declares a function for each kind of target, with the arguments that it takes.
+macro_rules! matchers {
+    ($($(#[doc = $doc:literal])+ $name:ident($arguments:ident): $kind:ident,)*) => {$(
         $(#[doc = $doc])+
         #[function]
-        pub fn $name(
-            cx: &Context,
-            /// The target.
-            tgt: Value,
-            /// An id to try instead of this minion's.
-            minion_id: Option<Str>,
-        ) -> bool {
-            Matcher { tgt_type: Kind::$kind, minion_id }.matches(cx, &tgt, ":")
+        pub fn $name(cx: &Context, #[arg(flatten)] target: $arguments) -> bool {
+            target.matches(cx, Kind::$kind)
         }
     )*};
 }
 
-macro_rules! by_data {
-    ($($(#[doc = $doc:literal])+ $name:ident: $kind:ident,)*) => {$(
-        $(#[doc = $doc])+
-        #[function]
-        pub fn $name(
-            cx: &Context,
-            /// A path and a pattern, such as `roles:web*`.
-            tgt: Value,
-            /// What separates the keys of the path, and the pattern.
-            #[arg(default = ":")]
-            delimiter: Str,
-        ) -> bool {
-            Matcher::of(Kind::$kind).matches(cx, &tgt, &delimiter)
-        }
-    )*};
-}
-
-by_id! {
+matchers! {
     /// Tells whether a compound target, such as `web* and G@os:Debian`, matches.
-    compound: Compound,
+    compound(ById): Compound,
     /// Tells whether a glob matches the minion's id.
-    glob: Glob,
+    glob(ById): Glob,
     /// Tells whether the minion's id is in a list, which may be text with commas.
-    list: List,
+    list(ById): List,
     /// Tells whether a regular expression matches the start of the minion's id.
-    pcre: Pcre,
-}
-
-by_data! {
+    pcre(ById): Pcre,
     /// Tells whether a grain matches a glob.
-    grain: Grain,
+    grain(ByData): Grain,
     /// Tells whether a grain matches a regular expression.
-    grain_pcre: GrainPcre,
+    grain_pcre(ByData): GrainPcre,
     /// Tells whether a pillar value matches a glob.
-    pillar: Pillar,
+    pillar(ByData): Pillar,
     /// Tells whether a pillar value matches a regular expression.
-    pillar_pcre: PillarPcre,
+    pillar_pcre(ByData): PillarPcre,
 }
 
 /// Tells whether the minion has an address, or one in a network.

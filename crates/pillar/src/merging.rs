@@ -9,6 +9,8 @@ pub enum Merging {
     Recursive(Lists),
     /// Each top-level key is replaced whole.
     TopLevel,
+    /// Like `TopLevel`, except that Salt joins values tagged `!aggregate`. A value keeps no such tag here.
+    Aggregate,
     /// A key that both have gets a list of both values. Keys that only the later has are dropped.
     Pairs,
 }
@@ -16,13 +18,13 @@ pub enum Merging {
 impl Merging {
     pub fn new(strategy: MergeStrategy, renderer: &str, merge_lists: bool) -> Self {
         match strategy {
-            MergeStrategy::Smart if renderer.ends_with("yamlex") => Self::TopLevel,
+            MergeStrategy::Smart if renderer.ends_with("yamlex") => Self::Aggregate,
             MergeStrategy::Smart | MergeStrategy::Recurse => {
                 Self::Recursive(Lists::extend_if(merge_lists))
             }
             MergeStrategy::None => Self::Recursive(Lists::Replace),
-            // `aggregate` differs only for values tagged `!aggregate`, which Brine's YAML refuses.
-            MergeStrategy::Overwrite | MergeStrategy::Aggregate => Self::TopLevel,
+            MergeStrategy::Overwrite => Self::TopLevel,
+            MergeStrategy::Aggregate => Self::Aggregate,
             MergeStrategy::List => Self::Pairs,
         }
     }
@@ -30,7 +32,7 @@ impl Merging {
     pub fn merge(self, base: &mut Map, later: &Map) {
         match self {
             Self::Recursive(lists) => merge::recursive(base, later, lists),
-            Self::TopLevel => base.extend(later),
+            Self::TopLevel | Self::Aggregate => base.extend(later),
             Self::Pairs => {
                 for (key, value) in base.iter_mut() {
                     if let Some(other) = later.get(key) {

@@ -79,6 +79,11 @@ impl<'a> SlsFiles<'a> {
             }
             bail!("there is no pillar SLS `{sls}` in the environment `{}`", self.tree.saltenv());
         };
+        if self.merging == Merging::Aggregate
+            && String::from_utf8_lossy(&file.content).contains("!aggregate")
+        {
+            bail!("pillar SLS `{sls}`: Brine does not support `!aggregate` across files");
+        }
         self.rendered.insert(sls.clone(), Map::new());
         let rendered = self.tree.render(&file, Some(sls), reference.defaults.clone());
         let rendered = rendered.explain(|| format!("pillar SLS `{sls}`"))?;
