@@ -33,10 +33,11 @@ pub fn graph(cx: &Context, #[arg(flatten)] files: Files) -> Result<Reply> {
 
 /// Tells whether the given SLS files exist and render to well-formed declarations.
 #[function(lenient, unsupported = "localconfig pillar_enc")]
-pub fn sls_exists(cx: &Context, #[arg(flatten)] files: Files) -> Result<bool> {
+pub fn sls_exists(cx: &Context, #[arg(flatten)] files: Files) -> Result<Reply> {
     match files.load(cx) {
+        Ok(_) => Ok(true.into()),
+        Err(Stop::Listed(retcode, _)) => Ok(Reply::new(false).with_retcode(retcode)),
         Err(Stop::Failed(problem)) => Err(problem),
-        loaded => Ok(loaded.is_ok()),
     }
 }
 

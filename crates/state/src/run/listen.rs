@@ -47,7 +47,9 @@ fn find_listeners(
     graph: &Graph,
     changed: impl Fn(usize) -> bool,
 ) -> (IndexSet<usize>, Vec<(Chunk, Outcome)>) {
-    let states = || graph.order.iter().copied().filter(|&node| !graph.nodes[node].is_probe);
+    // A state that has a probe takes the probe's place.
+    let nodes = || graph.order.iter().map(|&node| &graph.nodes[node]);
+    let states = || nodes().filter(|node| node.probe.is_none()).map(|node| node.chunk);
     let index = LazyCell::new(|| {
         let mut index: HashMap<Str, Vec<usize>> = HashMap::default();
         for state in states() {

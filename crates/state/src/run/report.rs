@@ -1,5 +1,6 @@
 //! A state's result, and its entry in the run's return.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use brine_function::{Outcome, Verdict};
@@ -86,7 +87,17 @@ impl Finished {
 }
 
 fn time_of_day(instant: Timestamp) -> String {
-    format!("{:.6}", TimeZone::system().to_datetime(instant).time())
+    // Asking for the system's zone lists the whole zone database, which costs more than a short run.
+    static ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
+        let rules = std::env::var_os("TZ")
+            .is_none()
+            .then(|| std::fs::read("/etc/localtime").ok())
+            .flatten();
+        rules
+            .and_then(|rules| TimeZone::tzif("Local", &rules).ok())
+            .unwrap_or_else(TimeZone::system)
+    });
+    format!("{:.6}", ZONE.to_datetime(instant).time())
 }
 
 fn mask(value: &mut Value) {
