@@ -18,7 +18,7 @@ pub fn translate(pattern: &str, flags: Flags, mode: Mode) -> Result<Translated> 
         rest: pattern,
         mode,
         flags,
-        outer_flags: Vec::new(),
+        open_groups: Vec::new(),
         repeatable: false,
         out: Translated::default(),
     };
@@ -28,7 +28,7 @@ pub fn translate(pattern: &str, flags: Flags, mode: Mode) -> Result<Translated> 
     while let Some(c) = translator.next() {
         translator.element(c)?;
     }
-    if !translator.outer_flags.is_empty() {
+    if !translator.open_groups.is_empty() {
         return Err("a `(` is never closed".into());
     }
     Ok(translator.out)
@@ -38,8 +38,8 @@ struct Translator<'a> {
     rest: &'a str,
     mode: Mode,
     flags: Flags,
-    /// The flags around each open group.
-    outer_flags: Vec<Flags>,
+    /// For each open group, the flags around it and where it starts in the output.
+    open_groups: Vec<(Flags, usize)>,
     /// Whether a quantifier may come next.
     repeatable: bool,
     out: Translated,
@@ -96,10 +96,7 @@ impl<'a> Translator<'a> {
             },
             '(' => return self.group(),
             '\\' => return self.escape(),
-            ')' => {
-                self.flags = self.outer_flags.pop().ok_or("a `)` closes nothing")?;
-                self.emit(")");
-            }
+            ')' => self.close_group()?,
             '[' => self.class()?,
             '|' => self.emit("|"),
             '.' => self.either(Flags::DOTALL, "(?s:.)", "."),
@@ -147,7 +144,7 @@ impl<'a> Translator<'a> {
             return self.back_reference(self.group_named(name)?);
         }
         self.repeatable = false;
-        self.outer_flags.push(self.flags);
+        self.open_groups.push((self.flags, self.out.pattern.len()));
         if let Some(kind) =
             ["?:", "?=", "?!", "?<=", "?<!", "?>"].into_iter().find(|kind| self.eat(kind))
         {
@@ -169,6 +166,21 @@ impl<'a> Translator<'a> {
             self.inline_flags()?;
         } else {
             self.capture();
+        }
+        Ok(())
+    }
+
+    fn close_group(&mut self) -> Result<()> {
+        let start;
+        (self.flags, start) = self.open_groups.pop().ok_or("a `)` closes nothing")?;
+        let group = self.out.pattern.get(start..).unwrap_or_default();
+        let has_no_width =
+            group == "(?:" || ["(?=", "(?!", "(?<"].iter().any(|kind| group.starts_with(kind));
+        self.emit(")");
+        // The engine repeats such a group only with something beside it.
+        if has_no_width && self.rest.starts_with(['*', '+', '?', '{']) {
+            self.out.pattern.insert_str(start, "(?:");
+            self.emit("a{0})");
         }
         Ok(())
     }
@@ -200,7 +212,7 @@ impl<'a> Translator<'a> {
                 '-' if on => on = false,
                 ':' => break self.either(Flags::IGNORECASE, "(?i:", "(?-i:"),
                 ')' => {
-                    self.outer_flags.pop();
+                    self.open_groups.pop();
                     break self.either(Flags::IGNORECASE, "(?i)", "");
                 }
                 letter => {

@@ -141,7 +141,9 @@ pub fn integer(text: &str) -> Option<Value> {
     let cleaned = if prefixed { text } else { text.trim_start_matches('0') }.replace('_', "");
     let digits = unsigned(&cleaned);
     let parse = |digits: &str, radix| BigInt::parse_bytes(digits.as_bytes(), radix);
-    let size = if let Some(digits) = digits.strip_prefix("0x") {
+    let size = if digits.is_empty() && !text.is_empty() {
+        BigInt::ZERO
+    } else if let Some(digits) = digits.strip_prefix("0x") {
         parse(digits, 16)?
     } else if let Some(digits) = digits.strip_prefix("0b") {
         parse(digits, 2)?

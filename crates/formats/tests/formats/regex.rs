@@ -1,0 +1,64 @@
+//! Where Python's `re` differs from the engine underneath.
+
+use brine_formats::regex::{Flags, Regex};
+
+#[test]
+fn substitutions_are_pythons() {
+    let cases = [
+        (".*", "-", "ab", "--"),
+        ("x*", "-", "aéxd", "-a-é--d-"),
+        ("|a", "-", "a", "---"),
+        ("$", "!", "a\n", "a!\n!"),
+        (r"a\Z", "-", "a\n", "a\n"),
+        ("(?m)^", ">", "a\n", ">a\n>"),
+        (r"\<a\>", "$HOME", "<a>", "$HOME"),
+        ("[[a&&b]+", "-", "[a&b]", "-]"),
+        (r"[\w-]+", "-", "a-é c", "- -"),
+        (r"[^\S\n]", "_", "a b\n", "a_b\n"),
+        (r"[]\b]", "-", "]\u{8}", "--"),
+        (r"(?a)\w+\b", "-", "aé", "-é"),
+        (r"(?P<n>a)(b)?(?P=n)", r"\g<n>\2\n\101\.", "aa", "a\nA\\."),
+        ("(?x) a {,2} # comment\n b", "-", "aaab", "a-"),
+        ("a{x}|{", "-", "a{x}{", "--"),
+        ("(?i)É(?-i:b)", "-", "ébéB", "-éB"),
+        (r"(<)?a(?(1)>|!)", "-", "<a> a! <a", "- - <a"),
+        (r"(?<=a)\s*(?=b)", "-", "a b", "a-b"),
+        ("()*a", "-", "ba", "b-"),
+        ("(?:^|,)?a(?=b)?", "-", "ab", "-b"),
+        ("", "-", "ab", "-a-b-"),
+    ];
+    let wrong = cases.into_iter().filter_map(|(pattern, replacement, text, expected)| {
+        let found = Regex::new(pattern, Flags::NONE).and_then(|regex| regex.sub(replacement, text));
+        (found.as_deref() != Ok(expected)).then(|| format!("{pattern}: {found:?}"))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn byte_patterns_match_any_byte() {
+    let sub = |pattern, text: &[u8]| {
+        Regex::bytes(pattern, Flags::MULTILINE).unwrap().sub("-", text).unwrap()
+    };
+    assert_eq!(sub("^a.*$", b"a\xff\nb"), b"-\nb");
+    assert_eq!(sub("caf\u{e9}", "un café".as_bytes()), b"un -");
+    assert_eq!(sub("(?<=f)\u{e9}", "un café".as_bytes()), b"un caf-");
+    assert_eq!(sub(r"\xff|[\xfd-\xfe]", b"a\xff\xfe"), b"a--");
+    assert_eq!(sub(r"(?=\S)[^a]", b"a\xc3\xa9"), b"a--");
+}
+
+#[test]
+fn whole_matches_backtrack() {
+    let regex = Regex::new("a|ab", Flags::NONE).unwrap();
+    assert!(regex.full_match("ab").unwrap().is_some());
+    assert!(regex.match_start("ba").unwrap().is_none());
+}
+
+#[test]
+fn what_python_refuses_is_refused() {
+    for pattern in
+        ["*a", "a**", "(", ")", "[a", r"\q", r"\1", "[z-a]", "(?<n>a)", "a{2,1}", r"\p{L}"]
+    {
+        assert!(Regex::new(pattern, Flags::NONE).is_err(), "{pattern}");
+    }
+    assert!(Regex::new("a", Flags::NONE).unwrap().sub(r"\1", "b").is_err());
+}
