@@ -46,7 +46,12 @@ pub fn set_state(
         };
         let value =
             if kind == "boolean" { value.is_truthy().to_string() } else { value.to_string() };
-        let answer = Answer { package: name.clone(), question, kind: kind.into(), value };
+        let answer = Answer {
+            package: name.clone(),
+            question,
+            kind: kind.into(),
+            value: value.trim_end_matches('\n').into(),
+        };
         if !current.0.contains(&answer) {
             pending.push(answer);
         }

@@ -48,16 +48,18 @@ impl Hold {
     /// Like [`Hold::set`], but a failure is part of the outcome.
     pub fn attempt(self, cx: &Context, holding: &dyn Holding, package: &Wanted) -> Outcome {
         match self.set(cx, holding, package) {
-            Ok(changes) => {
-                Outcome::new(Verdict::Succeeded, self.done(&package.name)).with_changes(changes)
-            }
+            Ok(changes) => Outcome::new(Verdict::Succeeded, self.done(&package.name, &changes))
+                .with_changes(changes),
             Err(problem) => Outcome::new(Verdict::Failed, problem.to_string()),
         }
     }
 
     /// This sentence and the next are data, in a state's `changes` or a function's value, so they are Salt's.
-    pub fn done(self, name: &str) -> String {
+    pub fn done(self, name: &str, status: &Map) -> String {
         match self {
+            Self::Off if status.get_str("new") == Some("") => {
+                format!("Package {name} is no longer held.")
+            }
             Self::On => format!("Package {name} is now being held."),
             Self::Off => format!("Package {name} is no longer being held."),
         }

@@ -1,5 +1,7 @@
 //! Installing, removing and upgrading with any provider, and reporting what changed.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,11 +19,13 @@ use crate::version::Constraint;
 pub struct Manager {
     pub provider: &'static dyn Provider,
     pub options: Options,
+    /// The package files that were fetched, by source, so that a call fetches each once.
+    opened: RefCell<BTreeMap<String, (PathBuf, PackageFile)>>,
 }
 
 impl Manager {
     pub fn new(cx: &Context, options: Options) -> Result<Self> {
-        Ok(Self { provider: provider::current(cx)?, options })
+        Ok(Self { provider: provider::current(cx)?, options, opened: RefCell::default() })
     }
 
     pub fn inventory(&self, cx: &Context) -> Result<Arc<Inventory>> {
@@ -86,8 +90,12 @@ impl Manager {
 
     /// Fetches a package file and reads which package it holds.
     pub fn open(&self, cx: &Context, source: &str) -> Result<(PathBuf, PackageFile)> {
+        if let Some(opened) = self.opened.borrow().get(source) {
+            return Ok(opened.clone());
+        }
         let path = download(cx, source, &self.options)?;
         let package = self.provider.inspect(cx, &path)?;
+        self.opened.borrow_mut().insert(source.into(), (path.clone(), package.clone()));
         Ok((path, package))
     }
 

@@ -56,7 +56,7 @@ pub fn now(cx: &Context, provider: &dyn Provider, options: &Options) -> Result<R
 
 fn stamps(provider: &dyn Provider) -> Vec<Stamp> {
     let mut stamps = Vec::new();
-    for path in provider.configuration() {
+    for path in provider.profile().configuration {
         stamps.extend(Stamp::of(Path::new(path)));
         let entries = fs::read_dir(path).into_iter().flatten().flatten();
         stamps.extend(entries.filter_map(|entry| Stamp::of(&entry.path())));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use brine_function::prelude::*;
 
 use super::{
-    Available, Direction, PackageFile, Provider, Refreshed, Removal, Step, Versions,
+    Available, Direction, PackageFile, Profile, Provider, Refreshed, Removal, Step, Versions,
     collect_available,
 };
 use crate::inventory::Inventory;
@@ -20,32 +20,21 @@ const DATABASE: &str = "/lib/apk/db/installed";
 
 pub struct Apk;
 
-struct Installed(Arc<Inventory>);
-
 impl Provider for Apk {
-    fn name(&self) -> &'static str {
-        "apk"
-    }
-
-    fn scheme(&self) -> Scheme {
-        Scheme::Apk
-    }
-
-    fn configuration(&self) -> &'static [&'static str] {
-        &["/etc/apk/repositories", "/etc/apk/repositories.d"]
+    fn profile(&self) -> Profile {
+        Profile {
+            name: "apk",
+            scheme: Scheme::Apk,
+            configuration: &["/etc/apk/repositories", "/etc/apk/repositories.d"],
+        }
     }
 
     fn inventory(&self, cx: &Context) -> Result<Arc<Inventory>> {
-        let installed = cx.facts().get_or_load(|| {
-            let mut inventory = Inventory::default();
-            for record in database()?.split("\n\n") {
-                if let Some((name, version)) = field(record, "P:").zip(field(record, "V:")) {
-                    inventory.installed.add(name, version);
-                }
-            }
-            Ok(Installed(Arc::new(inventory)))
-        })?;
-        Ok(Arc::clone(&installed.0))
+        let package =
+            |record: &str| Some((field(record, "P:")?.into(), field(record, "V:")?.into()));
+        super::listed_inventory::<Self>(cx, || {
+            Ok(database()?.split("\n\n").filter_map(package).collect())
+        })
     }
 
     fn providers_of(&self, _cx: &Context, capability: &str) -> Result<Vec<String>> {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use brine_function::prelude::*;
 
 use super::{
-    Available, Direction, Group, Holding, Holds, PackageFile, Provider, Refreshed, Removal, Step,
-    Versions, collect_available, rpm,
+    Available, Direction, Group, Holding, Holds, PackageFile, Profile, Provider, Refreshed,
+    Removal, Step, Versions, collect_available, rpm,
 };
 use crate::inventory::change;
 use crate::options::{Options, Words};
@@ -20,12 +20,8 @@ pub struct Dnf;
 impl Provider for Dnf {
     rpm::answered_by_rpm!();
 
-    fn name(&self) -> &'static str {
-        "dnf"
-    }
-
-    fn configuration(&self) -> &'static [&'static str] {
-        &["/etc/yum.repos.d"]
+    fn profile(&self) -> Profile {
+        Profile { name: "dnf", scheme: Scheme::Rpm, configuration: &["/etc/yum.repos.d"] }
     }
 
     fn refresh(&self, cx: &Context, options: &Options) -> Result<Refreshed> {

@@ -8,6 +8,7 @@ pub mod rpm;
 pub mod zypper;
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -54,13 +55,23 @@ pub type Versions = BTreeMap<String, String>;
 /// Held packages, each with its version where the package manager holds by version.
 pub type Holds = BTreeMap<String, Option<String>>;
 
-pub trait Provider: Sync {
-    fn name(&self) -> &'static str;
-
-    fn scheme(&self) -> Scheme;
-
+pub struct Profile {
+    pub name: &'static str,
+    pub scheme: Scheme,
     /// The files and folders that decide what a refresh fetches.
-    fn configuration(&self) -> &'static [&'static str];
+    pub configuration: &'static [&'static str],
+}
+
+pub trait Provider: Sync {
+    fn profile(&self) -> Profile;
+
+    fn name(&self) -> &'static str {
+        self.profile().name
+    }
+
+    fn scheme(&self) -> Scheme {
+        self.profile().scheme
+    }
 
     fn inventory(&self, cx: &Context) -> Result<Arc<Inventory>>;
 
@@ -267,4 +278,19 @@ fn newest(available: Available) -> Versions {
         .into_iter()
         .filter_map(|(name, versions)| Some((name, versions.into_iter().next()?)))
         .collect()
+}
+
+/// The inventory of names and versions that `list` gives, kept until the machine changes. The key `P` keeps
+/// the providers' inventories apart.
+fn listed_inventory<P: Send + Sync + 'static>(
+    cx: &Context,
+    list: impl FnOnce() -> Result<Vec<(String, String)>>,
+) -> Result<Arc<Inventory>> {
+    struct Kept<P>(Arc<Inventory>, PhantomData<P>);
+    let kept = cx.facts().get_or_load(|| {
+        let mut inventory = Inventory::default();
+        list()?.into_iter().for_each(|(name, version)| inventory.installed.add(name, version));
+        Ok(Kept::<P>(Arc::new(inventory), PhantomData))
+    })?;
+    Ok(Arc::clone(&kept.0))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use brine_function::prelude::*;
 
 use super::{
-    Available, Direction, Group, PackageFile, Provider, Refreshed, Removal, Step, Versions,
+    Available, Direction, Group, PackageFile, Profile, Provider, Refreshed, Removal, Step, Versions,
 };
 use crate::inventory::Inventory;
 use crate::options::Options;
@@ -16,32 +16,21 @@ use crate::version::Scheme;
 
 pub struct Pacman;
 
-struct Installed(Arc<Inventory>);
-
 impl Provider for Pacman {
-    fn name(&self) -> &'static str {
-        "pacman"
-    }
-
-    fn scheme(&self) -> Scheme {
-        Scheme::Pacman
-    }
-
-    fn configuration(&self) -> &'static [&'static str] {
-        &["/etc/pacman.conf", "/etc/pacman.d"]
+    fn profile(&self) -> Profile {
+        Profile {
+            name: "pacman",
+            scheme: Scheme::Pacman,
+            configuration: &["/etc/pacman.conf", "/etc/pacman.d"],
+        }
     }
 
     fn inventory(&self, cx: &Context) -> Result<Arc<Inventory>> {
-        let installed = cx.facts().get_or_load(|| {
-            let mut inventory = Inventory::default();
-            for (name, version) in
-                query(cx, "--query").read()?.lines().filter_map(|line| line.split_once(' '))
-            {
-                inventory.installed.add(name, version);
-            }
-            Ok(Installed(Arc::new(inventory)))
-        })?;
-        Ok(Arc::clone(&installed.0))
+        let package =
+            |line: &str| line.split_once(' ').map(|(name, version)| (name.into(), version.into()));
+        super::listed_inventory::<Self>(cx, || {
+            Ok(query(cx, "--query").read()?.lines().filter_map(package).collect())
+        })
     }
 
     fn providers_of(&self, cx: &Context, capability: &str) -> Result<Vec<String>> {

@@ -26,10 +26,6 @@ const OTHERS: [&str; 9] =
 /// The methods of [`super::Provider`] that rpm answers, whichever package manager is above it.
 macro_rules! answered_by_rpm {
     () => {
-        fn scheme(&self) -> Scheme {
-            Scheme::Rpm
-        }
-
         fn inventory(&self, cx: &Context) -> Result<std::sync::Arc<$crate::inventory::Inventory>> {
             rpm::inventory(cx)
         }
@@ -103,21 +99,15 @@ pub fn plain_version(version: &str) -> &str {
     version.trim_start_matches("(none):").trim_start_matches("0:")
 }
 
-struct Installed(Arc<Inventory>);
-
 pub fn inventory(cx: &Context) -> Result<Arc<Inventory>> {
-    let installed = cx.facts().get_or_load(|| {
-        let mut inventory = Inventory::default();
+    super::listed_inventory::<Architecture>(cx, || {
+        let all = packages(cx, query(cx).arg("--all"))?.into_iter();
         // rpm lists the keys that it trusts as packages.
-        for package in packages(cx, query(cx).arg("--all"))?
-            .into_iter()
+        Ok(all
             .filter(|found| found.name != "gpg-pubkey")
-        {
-            inventory.installed.add(package.name, package.version);
-        }
-        Ok(Installed(Arc::new(inventory)))
-    })?;
-    Ok(Arc::clone(&installed.0))
+            .map(|found| (found.name, found.version))
+            .collect())
+    })
 }
 
 pub fn providers_of(cx: &Context, capability: &str) -> Result<Vec<String>> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use brine_function::prelude::*;
 
 use super::{
-    Available, Direction, Holding, Holds, PackageFile, Provider, Refreshed, Removal, Step,
+    Available, Direction, Holding, Holds, PackageFile, Profile, Provider, Refreshed, Removal, Step,
     Versions, collect_available, rpm,
 };
 use crate::inventory::change;
@@ -27,12 +27,8 @@ pub struct Zypper;
 impl Provider for Zypper {
     rpm::answered_by_rpm!();
 
-    fn name(&self) -> &'static str {
-        "zypper"
-    }
-
-    fn configuration(&self) -> &'static [&'static str] {
-        &["/etc/zypp/repos.d"]
+    fn profile(&self) -> Profile {
+        Profile { name: "zypper", scheme: Scheme::Rpm, configuration: &["/etc/zypp/repos.d"] }
     }
 
     fn refresh(&self, cx: &Context, options: &Options) -> Result<Refreshed> {

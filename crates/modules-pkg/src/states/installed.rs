@@ -161,8 +161,8 @@ impl Work {
         Ok(Plan::change(comment, Map::new(), move |cx, outcome| {
             for package in &pending {
                 let status = hold.set(cx, self.manager.provider.holding()?, package)?;
+                outcome.say(hold.done(&package.name, &status));
                 outcome.changes.insert(&package.name, status);
-                outcome.say(hold.done(&package.name));
             }
             Ok(())
         }))
@@ -273,7 +273,7 @@ impl Work {
                 let text = lines.collect::<Vec<_>>().join("\n");
                 entry.insert(side, text.trim_start());
             }
-            outcome.say(hold.done(&package.name));
+            outcome.say(hold.done(&package.name, &status));
         }
         Ok(())
     }

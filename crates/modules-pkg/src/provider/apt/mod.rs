@@ -13,8 +13,8 @@ use brine_function::prelude::*;
 pub use status::Database;
 
 use super::{
-    Available, Direction, Holding, PackageFile, Provider, Refreshed, Removal, Step, Versions,
-    collect_available,
+    Available, Direction, Holding, PackageFile, Profile, Provider, Refreshed, Removal, Step,
+    Versions, collect_available,
 };
 use crate::inventory::Inventory;
 use crate::options::Options;
@@ -50,16 +50,16 @@ pub fn require(cx: &Context, ability: &str) -> Result<()> {
 }
 
 impl Provider for Apt {
-    fn name(&self) -> &'static str {
-        "apt"
-    }
-
-    fn scheme(&self) -> Scheme {
-        Scheme::Dpkg
-    }
-
-    fn configuration(&self) -> &'static [&'static str] {
-        &["/etc/apt/sources.list", "/etc/apt/sources.list.d", "/var/lib/dpkg/arch"]
+    fn profile(&self) -> Profile {
+        Profile {
+            name: "apt",
+            scheme: Scheme::Dpkg,
+            configuration: &[
+                "/etc/apt/sources.list",
+                "/etc/apt/sources.list.d",
+                "/var/lib/dpkg/arch",
+            ],
+        }
     }
 
     fn inventory(&self, cx: &Context) -> Result<Arc<Inventory>> {
