@@ -1,5 +1,7 @@
 //! Filters on IP and MAC addresses.
 
+use std::net::{IpAddr, Ipv4Addr};
+
 use brine_diagnostic::{Explain, Result, bail};
 use brine_formats::ip::{self, Class, IpNet};
 use brine_jinja::{Args, Dict, Object};
@@ -37,7 +39,7 @@ impl Selection {
         let numeric = value
             .as_i64()
             .and_then(|number| u32::try_from(number).ok())
-            .map(|bits| std::net::Ipv4Addr::from(bits).to_string());
+            .map(|bits| Ipv4Addr::from(bits).to_string());
         let text = value.as_str().or(numeric.as_deref())?;
         let network = ip::interface(text)?;
         let version = if network.addr().is_ipv4() { 4 } else { 6 };
@@ -46,7 +48,10 @@ impl Selection {
             if text.contains('/') { format!("/{}", network.prefix_len()) } else { String::new() };
         let wanted = self.version.is_none_or(|wanted| wanted == version)
             && self.classes.iter().all(|class| class.includes(network.addr()));
-        wanted.then(|| Address { network, spelling: format!("{}{zone}{prefix}", network.addr()) })
+        wanted.then(|| Address {
+            network,
+            spelling: format!("{}{zone}{prefix}", spelled(network.addr())),
+        })
     }
 
     /// Converts one address, or each in a list, where IPv4 comes first. Anything else gives `None`.
@@ -64,6 +69,17 @@ impl Selection {
             }
             _ => value.as_str().and_then(|_| self.accept(value)).map_or(Ok(Object::None), convert),
         }
+    }
+}
+
+/// Salt's Python writes an IPv4-mapped address in hexadecimal throughout.
+fn spelled(address: IpAddr) -> String {
+    match address {
+        IpAddr::V6(mapped) if mapped.to_ipv4_mapped().is_some() => {
+            let [.., high, low] = mapped.segments();
+            format!("::ffff:{high:x}:{low:x}")
+        }
+        _ => address.to_string(),
     }
 }
 
