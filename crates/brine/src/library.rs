@@ -6,6 +6,7 @@ pub static MINION: Registry = Registry::new(MINION_TABLES);
 
 static MINION_TABLES: &[&[Module]] = &[
     brine_modules_accounts::MODULES,
+    brine_modules_archive::MODULES,
     brine_modules_cmd::MODULES,
     brine_modules_data::MODULES,
     brine_modules_edit::MODULES,

@@ -1,6 +1,7 @@
 //! One binary for all of Salt's commands. The name that it is started by picks the command.
 
 mod commands;
+mod daemon;
 mod exit;
 mod identity;
 mod library;

@@ -21,7 +21,12 @@ pub fn masterless(config: Arc<Config>) -> Result<Session> {
     } else {
         Arc::new(MachineGrains::new(Arc::clone(&config))?)
     };
-    Ok(Session {
+    Ok(local(config, grains))
+}
+
+/// The same, for whichever minion `grains` describes.
+pub fn local(config: Arc<Config>, grains: Arc<dyn Grains>) -> Session {
+    Session {
         registry: library::MINION,
         files: Arc::new(Roots::new(config.file_roots.clone())),
         grains,
@@ -31,5 +36,5 @@ pub fn masterless(config: Arc<Config>) -> Result<Session> {
         environment: Mutex::new(Arc::new(std::env::vars_os().collect())),
         facts: Shelf::default(),
         config,
-    })
+    }
 }

@@ -3,6 +3,7 @@
 mod defaults;
 mod identity;
 mod layers;
+mod master;
 mod paths;
 mod sections;
 mod support;

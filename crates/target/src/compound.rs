@@ -22,6 +22,15 @@ pub fn parse(words: Vec<String>, nodegroups: &Map) -> Result<Target, TargetError
     }
 }
 
+/// A compound target's words with each nodegroup spelt out, for minions, which do not know the master's groups.
+pub fn without_nodegroups(
+    expression: &Value,
+    nodegroups: &Map,
+) -> Result<Vec<String>, TargetError> {
+    let mut expanded = Vec::new();
+    expand(words(expression), nodegroups, 0, &mut expanded).map(|()| expanded)
+}
+
 pub fn words(expression: &Value) -> Vec<String> {
     match expression {
         Value::List(words) => words.iter().map(Value::to_string).collect(),

@@ -1,6 +1,7 @@
 //! Matchers that decide whether a target names a minion.
 
 mod compound;
+mod inspect;
 mod query;
 
 use std::net::IpAddr;
@@ -10,6 +11,7 @@ use brine_formats::regex::{Flags, Regex};
 use brine_value::{Map, Str, Value, choice};
 use ipnet::IpNet;
 
+pub use compound::without_nodegroups;
 pub use query::{Comparison, Query};
 
 /// A minion as matchers see it. Each part is asked for only if the target needs it.

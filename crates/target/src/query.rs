@@ -21,7 +21,7 @@ pub enum Comparison {
 pub struct Query {
     expression: Str,
     delimiter: Str,
-    comparison: Comparison,
+    pub(crate) comparison: Comparison,
 }
 
 impl Query {

@@ -122,6 +122,13 @@ pub struct Presence {
     pub last_seen: Option<i64>,
 }
 
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::NotPermitted(reason) | Self::Failed(reason)) = self;
+        f.write_str(reason)
+    }
+}
+
 impl std::fmt::Display for Absence {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let time = |seconds: i64| {

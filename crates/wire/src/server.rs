@@ -43,6 +43,10 @@ pub enum Load<'a> {
 }
 
 impl Envelope {
+    pub fn sealed(&self) -> Option<&[u8]> {
+        self.load.as_bytes()
+    }
+
     pub fn parse(body: &Value) -> Result<Self> {
         Self::from_map(&body.parse()?)
     }

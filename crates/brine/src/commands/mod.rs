@@ -1,6 +1,7 @@
 //! The commands, by Salt's names and as subcommands of `brine`.
 
 mod call;
+mod master;
 mod reference;
 
 use std::ffi::OsString;
@@ -28,6 +29,12 @@ const COMMANDS: &[Command] = &[
         salt_name: Some("salt-call"),
         about: "Run a function on this machine",
         run: call::run,
+    },
+    Command {
+        name: "master",
+        salt_name: Some("salt-master"),
+        about: "Serve a fleet",
+        run: master::run,
     },
     Command {
         name: "reference",

@@ -12,6 +12,7 @@ use brine_diagnostic::{Diagnostic, error};
 use brine_formats::argument;
 use brine_function::services::Progress;
 use brine_function::{Arguments, Context, Reply};
+use brine_names::Jid;
 use brine_output::Outputter;
 use brine_output::progress::StateMeters;
 use brine_value::{Map, Value, map};
@@ -66,7 +67,7 @@ fn call(cx: &Context, function: &str, options: &Options, printer: &mut Printer) 
     if let Err(unknown) = cx.registry().function(function) {
         return offer_similar(cx, function, unknown, printer);
     }
-    let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
+    let jid = Jid::generate();
     let words: Vec<Value> =
         options.arguments.iter().map(|word| Value::text_or_bytes(word.as_bytes())).collect();
     let (positional, mut named) = argument::parse_input(words.iter().cloned(), &options.no_parse);

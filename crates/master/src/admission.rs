@@ -1,0 +1,206 @@
+//! Signing minions in, and deciding about the keys that they offer.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Duration;
+
+use brine_diagnostic::{Explain, Result};
+use brine_names::MinionId;
+use brine_store::{Keys, RotationMarker, Standing, Store};
+use brine_value::{Value, map};
+use brine_wire::crypto::{self, PublicKey};
+use brine_wire::server::{Refusal, SignIn};
+
+use crate::net::complain;
+use crate::{Master, access, locked};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Decision {
+    Accept,
+    Pend,
+    Reject,
+    /// The id belongs to another key.
+    Deny,
+    Full,
+}
+
+impl Master {
+    pub(crate) fn sign_in(&self, request: &SignIn) -> Result<Value> {
+        let (id, pem) = (&request.id, crypto::normalised(&request.pem));
+        // Keys whose names start with a dot would be served, and listed nowhere.
+        let Some(key) =
+            PublicKey::parse(&pem).ok().filter(|_| pem.len() < 4096 && !id.starts_with('.'))
+        else {
+            complain(format_args!("Refused {id}: its key or its id is not usable"));
+            return self.identity.refuse(
+                request,
+                &Refusal::Rejected(
+                    "it needs an RSA key of 2048 to 8192 bits, and an id without a leading dot",
+                ),
+            );
+        };
+        let decision = self.decide(request, &pem)?;
+        self.announce(id, &pem, decision);
+        let refusal = match decision {
+            Decision::Accept => {
+                let session = self.sessions.begin(id, &pem, self.settings.publish_session)?;
+                return self.identity.welcome(
+                    request,
+                    &key,
+                    (&self.broadcaster.key(), &session.key),
+                    self.settings.publish_port,
+                );
+            }
+            Decision::Pend => Refusal::Pending,
+            Decision::Full => Refusal::Full,
+            Decision::Reject => Refusal::Rejected(
+                "its key is rejected; `salt-key -d` on the master lets it ask again",
+            ),
+            Decision::Deny => Refusal::Rejected(
+                "the master holds another key for this id; if the machine was rebuilt, run `salt-key -d` there",
+            ),
+        };
+        self.identity.refuse(request, &refusal)
+    }
+
+    fn decide(&self, request: &SignIn, pem: &str) -> Result<Decision> {
+        let _alone = locked(&self.admitting);
+        let (id, keys, settings) = (&request.id, &self.keys, &self.settings);
+        let held = |standing| {
+            Ok::<_, brine_diagnostic::Diagnostic>(
+                keys.read(standing, id)?.map(|held| crypto::normalised(&held) == pem),
+            )
+        };
+        let file =
+            |standing, decision| keys.write(standing, id, &format!("{pem}\n")).map(|()| decision);
+        let accepted = held(Standing::Accepted)?;
+
+        if settings.max_minions > 0
+            && self.roster.connected_besides(id, &self.broadcaster.addresses())
+                >= settings.max_minions
+        {
+            return Ok(Decision::Full);
+        }
+        if settings.open_mode && accepted != Some(true) {
+            return file(Standing::Accepted, Decision::Accept);
+        }
+        if !settings.open_mode && held(Standing::Rejected)?.is_some() {
+            return Ok(Decision::Reject);
+        }
+        let pending = held(Standing::Pending)?;
+        match (accepted, pending) {
+            (Some(true), _) => return Ok(Decision::Accept),
+            (Some(false), _) | (None, Some(false)) => {
+                return file(Standing::Denied, Decision::Deny);
+            }
+            (None, _) => {}
+        }
+        let (standing, decision) = if self
+            .lists(settings.autoreject_file.as_deref(), |pattern| access::names(pattern, id))
+        {
+            (Standing::Rejected, Decision::Reject)
+        } else if self.may_autosign(request) {
+            (Standing::Accepted, Decision::Accept)
+        } else {
+            (Standing::Pending, Decision::Pend)
+        };
+        match pending {
+            Some(_) if standing == Standing::Pending => Ok(decision),
+            Some(_) => keys.change(id, Standing::Pending, standing).map(|()| decision),
+            None if standing != Standing::Accepted
+                && keys.list(standing)?.len() >= settings.max_pending_keys =>
+            {
+                Ok(Decision::Full)
+            }
+            None => file(standing, decision),
+        }
+    }
+
+    fn may_autosign(&self, request: &SignIn) -> bool {
+        let settings = &self.settings;
+        let has_listed_grain = |folder: &Path| {
+            fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
+                let value = request.autosign_grains.get(&*entry.file_name().to_string_lossy());
+                value.is_some_and(|value| {
+                    self.lists(Some(&entry.path()), |line| line == value.to_text())
+                })
+            })
+        };
+        settings.auto_accept
+            || self.lists(settings.autosign_file.as_deref(), |pattern| {
+                access::names(pattern, &request.id)
+            })
+            || self.take_autosign_stub(&request.id)
+            || settings.autosign_grains_dir.as_deref().is_some_and(has_listed_grain)
+    }
+
+    fn take_autosign_stub(&self, id: &MinionId) -> bool {
+        let stub = self.keys.autosign_folder().join(id.as_str());
+        let Ok(made) = stub.metadata().and_then(|stub| stub.modified()) else { return false };
+        let lifetime = Duration::from_secs(self.settings.autosign_timeout.saturating_mul(60));
+        fs::remove_file(&stub).is_ok()
+            && (lifetime.is_zero() || made.elapsed().unwrap_or_default() <= lifetime)
+    }
+
+    /// Whether a line of a file fits. A file that others could have written is not believed.
+    fn lists(&self, path: Option<&Path>, fits: impl Fn(&str) -> bool) -> bool {
+        let Some((path, file)) = path.zip(path.and_then(|path| path.metadata().ok())) else {
+            return false;
+        };
+        if file.mode() & if self.settings.permissive_pki_access { 0o002 } else { 0o022 } != 0 {
+            complain(format_args!("Ignoring {}, which other users can write", path.display()));
+            return false;
+        }
+        let text = fs::read_to_string(path).inspect_err(|problem| {
+            complain(format_args!("Cannot read {}: {problem}", path.display()))
+        });
+        text.unwrap_or_default()
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .any(fits)
+    }
+
+    fn announce(&self, id: &MinionId, pem: &str, decision: Decision) {
+        let (act, result) = match decision {
+            Decision::Accept => ("accept", true),
+            Decision::Pend => ("pend", true),
+            Decision::Reject => ("reject", false),
+            Decision::Deny => ("denied", false),
+            Decision::Full => ("full", false),
+        };
+        match decision {
+            Decision::Deny => {
+                complain(format_args!("Denied {id}: its key is not the one held for that id"))
+            }
+            Decision::Full => complain(format_args!(
+                "Turned {id} away: `max_minions` or `max_pending_keys` is reached"
+            )),
+            _ => tracing::info!("Sign-in from {id}: {act}"),
+        }
+        if self.settings.auth_events {
+            self.bus.fire(|| {
+                (
+                    "salt/auth".into(),
+                    map! { "result" => result, "act" => act, "id" => id, "pub" => pem },
+                )
+            });
+        }
+    }
+}
+
+/// Deletes a minion's accepted key and what is known of it, and has the publish key that it knows replaced.
+pub fn evict(id: &MinionId, keys: &Keys, store: &Store, cachedir: &Path) -> Result<()> {
+    // Each step is tried, since shutting the minion out matters even on a full disk.
+    let steps = [
+        keys.remove(Standing::Accepted, id).map(drop),
+        RotationMarker::in_cache(cachedir).set(),
+        store.write(|batch| batch.forget_minion(id)),
+        brine_host::fs::remove_tree(&cachedir.join("minions").join(id.as_str())).map(drop),
+    ];
+    steps
+        .into_iter()
+        .collect::<Result<()>>()
+        .explain(|| format!("cannot remove every trace of {id}"))
+}

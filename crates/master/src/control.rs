@@ -1,0 +1,156 @@
+//! Serves the socket on which `salt` and the runners ask for jobs.
+
+use std::sync::Arc;
+
+use brine_diagnostic::{Explain, Result, bail};
+use brine_host::accounts;
+use brine_store::Standing;
+use brine_wire::control::{self, HEADER_BYTES, Job, Refusal, Request, Update, Wait};
+use brine_wire::extras;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+
+use crate::jobs::{Asker, Follower};
+use crate::net::patiently;
+use crate::{Master, bus};
+
+pub fn serve(master: &Arc<Master>) -> Result<()> {
+    let others_may_ask = master.settings.publisher_acl.names().next().is_some();
+    bus::accept_each(
+        master,
+        &control::socket_path(&master.settings.sock_dir),
+        if others_may_ask { 0o666 } else { 0o600 },
+        answer,
+    )
+}
+
+async fn answer(master: Arc<Master>, mut stream: UnixStream) -> Result<()> {
+    let uid = stream.peer_cred()?.uid();
+    let ended = match master.offload(move |master| Ok(master.asker(uid))).await? {
+        Ok(asker) => carry_out(&master, &mut stream, asker)
+            .await
+            .unwrap_or_else(|problem| Update::Refused(Refusal::Failed(problem.to_string()))),
+        Err(refusal) => Update::Refused(refusal),
+    };
+    send(&mut stream, &ended).await?;
+    if !matches!(ended, Update::Finished) {
+        send(&mut stream, &Update::Finished).await?;
+    }
+    Ok(())
+}
+
+/// Returns the last update.
+async fn carry_out(master: &Arc<Master>, stream: &mut UnixStream, asker: Asker) -> Result<Update> {
+    match receive(stream, master.settings.max_message_size).await? {
+        Request::Publish(job, wait) => publish(master, stream, *job, asker, wait).await,
+        Request::Match(target) => {
+            master
+                .offload(move |master| {
+                    let fleet = master.fleet();
+                    // Other users must not guess pillar values either.
+                    let selector = if matches!(asker, Asker::Owner { .. }) {
+                        fleet.parse(&target)
+                    } else {
+                        fleet.parse_untrusted(&target)
+                    };
+                    let selection = fleet.select(&selector?.target)?;
+                    Ok(Update::Targeted {
+                        jid: None,
+                        minions: selection.matched,
+                        missing: selection.missing,
+                    })
+                })
+                .await
+        }
+        Request::Presence => {
+            master
+                .offload(|master| {
+                    let (accepted, subscribers) =
+                        (master.keys.list(Standing::Accepted)?, master.broadcaster.addresses());
+                    Ok(Update::Presence(
+                        accepted
+                            .iter()
+                            .map(|id| master.roster.presence(id, &subscribers))
+                            .collect(),
+                    ))
+                })
+                .await
+        }
+    }
+}
+
+async fn publish(
+    master: &Arc<Master>,
+    stream: &mut UnixStream,
+    mut job: Job,
+    mut asker: Asker,
+    wait: Option<Wait>,
+) -> Result<Update> {
+    if let Asker::Owner { sudo_user } = &mut asker {
+        *sudo_user = job.sudo_user.take();
+    }
+    if wait.is_some_and(|wait| wait.progress) {
+        job.options.insert(extras::WANTS_PROGRESS, true);
+    }
+    let planned = match master.offload(move |master| Ok(master.plan(&job, &asker))).await? {
+        Ok(planned) => planned,
+        Err(refusal) => return Ok(Update::Refused(refusal)),
+    };
+    let jid = Some(planned.jid.clone()).filter(|_| !planned.minions.is_empty());
+    let targeted = Update::Targeted {
+        jid,
+        minions: planned.minions.clone(),
+        missing: planned.missing.clone(),
+    };
+    let wait = match wait {
+        _ if planned.minions.is_empty() => return Ok(targeted),
+        None => return master.publish(&planned).await.map(|_| targeted),
+        Some(wait) => wait,
+    };
+
+    let mut follower = Follower::publish(master, &planned, wait).await?;
+    send(stream, &targeted).await?;
+    loop {
+        let update = tokio::select! {
+            update = follower.next() => update?,
+            _ = stream.read_u8() => bail!("the command has stopped waiting"),
+        };
+        match update {
+            Some(update) => send(stream, &update).await?,
+            None => return Ok(Update::Finished),
+        }
+    }
+}
+
+impl Master {
+    fn asker(&self, uid: u32) -> Result<Asker, Refusal> {
+        if uid == 0 || uid == rustix::process::geteuid().as_raw() {
+            return Ok(Asker::Owner { sudo_user: None });
+        }
+        let user =
+            accounts::user_by_id(uid).map_or_else(|| uid.to_string(), |user| user.name.clone());
+        if self.settings.publisher_acl.for_user(&user).is_empty() {
+            return Err(Refusal::NotPermitted(format!(
+                "{user} is not in the master's `publisher_acl`"
+            )));
+        }
+        Ok(Asker::User(user))
+    }
+}
+
+async fn receive(stream: &mut UnixStream, limit: usize) -> Result<Request> {
+    let mut header = [0; HEADER_BYTES];
+    patiently(stream.read_exact(&mut header)).await?;
+    let length = control::body_length(header)?;
+    if length > limit {
+        bail!("the request is over the limit of {limit} bytes");
+    }
+    let mut body = Vec::new();
+    patiently(stream.take(length as u64).read_to_end(&mut body)).await?;
+    control::parse(&body).explain(|| "the request cannot be read")
+}
+
+/// With no deadline: a person may be reading the output in a pager.
+async fn send(stream: &mut UnixStream, update: &Update) -> Result<()> {
+    Ok(stream.write_all(&control::frame(update)?).await?)
+}

@@ -1,0 +1,173 @@
+//! Salt's publish port, on which stock minions hear jobs under the key that they all share.
+
+use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use brine_diagnostic::{Explain, Result, bail};
+use brine_names::MinionId;
+use brine_store::{RotationMarker, Standing};
+use brine_value::{Map, Value};
+use brine_wire::crypto::PublicKey;
+use brine_wire::framing::{Incoming, Route, Transport};
+use brine_wire::server::{Envelope, Identity, Load, PublishKey};
+use brine_wire::{binary, link, pack};
+
+use crate::net::{Outbox, Peer, complain};
+use crate::{Master, locked};
+
+pub struct Broadcaster {
+    /// Locked from numbering a publish until it is queued: minions drop one whose serial does not rise.
+    serial: Mutex<u64>,
+    key: Mutex<(Arc<PublishKey>, Instant)>,
+    subscribers: Mutex<HashMap<u64, Subscriber>>,
+    connections: AtomicU64,
+}
+
+struct Subscriber {
+    address: IpAddr,
+    /// Only the tcp transport tells.
+    id: Option<MinionId>,
+    outbox: Outbox,
+}
+
+impl Broadcaster {
+    pub fn new(identity: &Identity) -> Result<Self> {
+        Ok(Self {
+            serial: Mutex::new(0),
+            key: Mutex::new((Arc::new(identity.new_publish_key()?), Instant::now())),
+            subscribers: Mutex::default(),
+            connections: AtomicU64::new(0),
+        })
+    }
+
+    pub fn key(&self) -> Arc<PublishKey> {
+        Arc::clone(&locked(&self.key).0)
+    }
+
+    pub fn has_subscribers(&self) -> bool {
+        !locked(&self.subscribers).is_empty()
+    }
+
+    pub fn addresses(&self) -> HashSet<IpAddr> {
+        locked(&self.subscribers).values().map(|subscriber| subscriber.address).collect()
+    }
+}
+
+impl Master {
+    /// Reaches every subscriber that is, or could be, one of `audience`.
+    pub(super) fn broadcast(&self, mut load: Map, audience: &[MinionId]) -> Result<()> {
+        self.rotate_publish_key_if_due()?;
+        let (broadcaster, audience) = (&self.broadcaster, audience.iter().collect::<HashSet<_>>());
+        let mut serial = locked(&broadcaster.serial);
+        *serial += 1;
+        load.insert("serial", *serial);
+        let envelope = self.identity.broadcast(
+            &broadcaster.key(),
+            load,
+            self.settings.publish_signing_algorithm,
+        )?;
+        let frame: Arc<[u8]> = match self.settings.transport {
+            Transport::Zeromq if self.settings.zmq_filtering => {
+                Route::Frames(vec![b"broadcast".to_vec()]).frame(&envelope)?
+            }
+            Transport::Zeromq => Transport::Zeromq.plain_route().frame(&envelope)?,
+            Transport::Tcp => Transport::Tcp.plain_route().frame(&binary(pack(&envelope)?))?,
+        }
+        .into();
+        locked(&broadcaster.subscribers).retain(|_, subscriber| {
+            subscriber.id.as_ref().is_some_and(|id| !audience.contains(id))
+                || subscriber.outbox.offer(&frame, "A subscriber")
+        });
+        Ok(())
+    }
+
+    /// Asked before each broadcast, so a minion that was shut out cannot read even the next one.
+    pub(crate) fn rotate_publish_key_if_due(&self) -> Result<()> {
+        let lifetime = self.settings.publish_session;
+        let _no_broadcast_meanwhile = locked(&self.broadcaster.serial);
+        let has_expired =
+            lifetime != Duration::ZERO && locked(&self.broadcaster.key).1.elapsed() > lifetime;
+        if RotationMarker::in_cache(&self.config.cachedir).take()? || has_expired {
+            let key = Arc::new(self.identity.new_publish_key()?);
+            *locked(&self.broadcaster.key) = (key, Instant::now());
+            tracing::info!("The publish key is replaced");
+        }
+        Ok(())
+    }
+
+    /// `None` if the claim is under an earlier key, as it is from a minion that has yet to notice a restart.
+    fn identify_subscriber(&self, claim: &Value) -> Result<Option<MinionId>> {
+        let envelope = Envelope::parse(claim)?;
+        let Load::Sealed(sealed) = envelope.load()? else { bail!("it is not sealed") };
+        let Ok(load) = self.broadcaster.key().key.open("", sealed) else { return Ok(None) };
+        let id: MinionId = load.get("id").explain(|| "it has no id")?.parse()?;
+        let key = PublicKey::parse(
+            &self
+                .keys
+                .read(Standing::Accepted, &id)?
+                .explain(|| format!("{id} is not accepted"))?,
+        )?;
+        if !load
+            .get("tok")
+            .and_then(Value::as_bytes)
+            .is_some_and(|token| key.verifies_x931(b"salt", token))
+        {
+            bail!("its token is not {id}'s");
+        }
+        Ok(Some(id))
+    }
+}
+
+pub async fn serve_subscriber(master: &Arc<Master>, mut peer: Peer) -> Result<()> {
+    let number = master.broadcaster.connections.fetch_add(1, Ordering::Relaxed);
+    let ended = feed(master, &mut peer, number).await;
+    locked(&master.broadcaster.subscribers).remove(&number);
+    ended
+}
+
+async fn feed(master: &Arc<Master>, peer: &mut Peer, number: u64) -> Result<()> {
+    let (outbox, mut frames) = Outbox::new();
+    locked(&master.broadcaster.subscribers)
+        .insert(number, Subscriber { address: peer.address, id: None, outbox });
+    let (mut heartbeat, mut last_heard) = (tokio::time::interval(link::HEARTBEAT), Instant::now());
+    heartbeat.reset();
+    loop {
+        tokio::select! {
+            frame = frames.next() => match frame {
+                Some(frame) => peer.send_bytes(&frame).await?,
+                None => return Ok(()),
+            },
+            incoming = peer.receive() => {
+                last_heard = Instant::now();
+                match incoming? {
+                    Some(Incoming::Alive(answer)) => peer.send_bytes(&answer).await?,
+                    Some(Incoming::Message(_, claim)) => note_claim(master, number, claim).await,
+                    Some(Incoming::Ready) => {}
+                    None => return Ok(()),
+                }
+            }
+            _ = heartbeat.tick() => if let Some(ping) = peer.transport.ping() {
+                if last_heard.elapsed() > link::SILENCE {
+                    bail!("it stopped answering heartbeats");
+                }
+                peer.send_bytes(&ping).await?;
+            },
+        }
+    }
+}
+
+async fn note_claim(master: &Arc<Master>, number: u64, claim: Value) {
+    match master.offload(move |master| master.identify_subscriber(&claim)).await {
+        Ok(id) => drop(
+            locked(&master.broadcaster.subscribers)
+                .entry(number)
+                .and_modify(|subscriber| subscriber.id = id),
+        ),
+        Err(problem) => {
+            complain(format_args!("A subscriber's introduction is not believed: {problem}"))
+        }
+    }
+}

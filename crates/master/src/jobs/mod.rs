@@ -1,0 +1,252 @@
+//! Publishing a job, and following it until every minion has returned.
+
+mod broadcast;
+mod follow;
+mod link;
+
+use std::sync::Arc;
+
+use brine_diagnostic::{Diagnostic, Explain, Result, bail};
+use brine_names::{Jid, MinionId};
+use brine_target::{Kind, Target};
+use brine_value::{Map, Value, map};
+use brine_wire::control::{Job, Refusal};
+
+use crate::access::{Call, Grant};
+use crate::roster::Handover;
+use crate::targeting::{Selection, Selector};
+use crate::{Master, picked};
+pub use broadcast::{Broadcaster, serve_subscriber};
+pub use follow::{Follower, Followers, Signal};
+pub use link::serve_link;
+
+/// The keys that an asker may add to a publish.
+const OPTIONS: [&str; 6] =
+    ["metadata", "ret", "ret_config", "ret_kwargs", "to", brine_wire::extras::WANTS_PROGRESS];
+
+/// Who wants a job published, as the master has established it.
+#[derive(Clone)]
+pub enum Asker {
+    /// Root, or the master's own user.
+    Owner {
+        sudo_user: Option<String>,
+    },
+    User(String),
+    Minion(MinionId),
+    /// The master, asking whether a job is still running.
+    Master,
+}
+
+/// A job that is allowed, and whose minions are known.
+pub struct Planned {
+    pub jid: Jid,
+    pub load: Map,
+    pub minions: Vec<MinionId>,
+    pub missing: Vec<String>,
+    /// Accepted minions that the master's data does not match, but that may know better.
+    pub possible: Vec<MinionId>,
+}
+
+impl Master {
+    /// Reads keys and minion data, so it runs off the sockets' thread.
+    pub(crate) fn plan(&self, job: &Job, asker: &Asker) -> Result<Planned, Refusal> {
+        let failed = |problem: Diagnostic| Refusal::Failed(problem.to_string());
+        let calls = calls(job).map_err(failed)?;
+        let user = self.user_name(asker);
+        let fleet = self.fleet();
+        let selector = if matches!(asker, Asker::Minion(_)) {
+            fleet.parse_untrusted(&job.target)
+        } else {
+            fleet.parse(&job.target)
+        };
+        let Selector { target, mut kind, mut expression } = selector.map_err(failed)?;
+        let Selection { mut matched, unknown, missing, accepted } =
+            fleet.select(&target).map_err(failed)?;
+
+        let mut possible = Vec::new();
+        match self.permitted(asker, &calls, &matched).map_err(failed)? {
+            Permission::Denied => {
+                tracing::warn!("{user} is not permitted to run {}", job.function.repr());
+                return Err(Refusal::NotPermitted(format!(
+                    "{user} is not permitted to run that on those minions"
+                )));
+            }
+            // Minions match by their own data, so a pattern could reach further than what was checked.
+            Permission::OnTheseMinions if !target.needs_only_ids() => {
+                (kind, expression) = (Kind::List, matched.as_slice().into())
+            }
+            Permission::Anywhere if !target.needs_only_ids() => {
+                matched.extend(unknown);
+                matched.sort();
+                possible = accepted
+                    .into_iter()
+                    .filter(|id| matched.binary_search(id).is_err() && !self.roster.is_brine(id))
+                    .collect();
+            }
+            Permission::OnTheseMinions | Permission::Anywhere => {}
+        }
+
+        let jid = job
+            .jid
+            .clone()
+            .filter(|_| matches!(asker, Asker::Owner { .. }))
+            .unwrap_or_else(Jid::generate);
+        let mut load = map! { "fun" => &job.function, "arg" => &job.arguments, "tgt" => expression, "jid" => &jid, "ret" => "", "tgt_type" => kind.as_str(), "user" => user };
+        load.extend(
+            job.target
+                .delimiter
+                .as_ref()
+                .filter(|delimiter| *delimiter != ":")
+                .map(|delimiter| ("delimiter", delimiter)),
+        );
+        load.extend(picked(&job.options, &OPTIONS));
+        load.extend(
+            self.config
+                .raw
+                .get("master_id")
+                .filter(|id| id.is_truthy())
+                .map(|id| ("master_id", id)),
+        );
+        if let Asker::Minion(id) = asker {
+            load.insert("id", id);
+        }
+        Ok(Planned { jid, load, minions: matched, missing, possible })
+    }
+
+    /// Stores the job and then sends it: one whose returns could not be kept is not run.
+    pub(crate) async fn publish(
+        self: &Arc<Self>,
+        planned: &Planned,
+    ) -> Result<Vec<(MinionId, Handover)>> {
+        let Planned { jid, load, minions, missing, possible } = planned;
+        let job = brine_store::Job {
+            jid: jid.clone(),
+            load: load.clone(),
+            expected: minions.clone(),
+            is_open: !possible.is_empty(),
+        };
+        self.journal.write(move |batch| batch.add_job(&job)).await?;
+        tracing::info!("Publishing job {jid} to {} minions", minions.len());
+        self.bus.fire(|| {
+            let mut event = picked(load, &["jid", "tgt_type", "tgt", "user", "fun", "arg"]);
+            event.extend(map! { "minions" => minions.as_slice(), "missing" => missing.as_slice() });
+            (format!("salt/job/{jid}/new"), event)
+        });
+        self.bus.fire(|| (format!("salt/job/{jid}/publish"), load.clone()));
+
+        let handovers: Vec<_> =
+            minions.iter().map(|id| (id.clone(), self.roster.hand_over(id, load))).collect();
+        let stock = handovers
+            .iter()
+            .filter(|(_, handover)| *handover == Handover::NeedsBroadcast)
+            .map(|(id, _)| id);
+        let audience: Vec<_> = stock.chain(possible).cloned().collect();
+        if !audience.is_empty() && self.broadcaster.has_subscribers() {
+            let load = load.clone();
+            self.offload(move |master| master.broadcast(load, &audience)).await?;
+        }
+        Ok(handovers)
+    }
+
+    fn user_name(&self, asker: &Asker) -> String {
+        match asker {
+            Asker::Owner { sudo_user: Some(user) } => format!("sudo_{user}"),
+            Asker::User(user) => user.clone(),
+            Asker::Owner { sudo_user: None } | Asker::Minion(_) | Asker::Master => {
+                self.settings.user.clone()
+            }
+        }
+    }
+
+    fn permitted(
+        &self,
+        asker: &Asker,
+        calls: &[Call<'_>],
+        minions: &[MinionId],
+    ) -> Result<Permission> {
+        let settings = &self.settings;
+        let is_barred = |user: &str| settings.publisher_acl_blacklist.bars(user, calls);
+        let grants = match asker {
+            Asker::Master => return Ok(Permission::Anywhere),
+            _ if is_barred(&self.user_name(asker)) => return Ok(Permission::Denied),
+            Asker::Owner { sudo_user: Some(user) } if is_barred(user) => {
+                return Ok(Permission::Denied);
+            }
+            Asker::Owner { sudo_user: Some(user) }
+                if settings.sudo_acl && user != "root" && *user != settings.user =>
+            {
+                settings.publisher_acl.for_user(user)
+            }
+            Asker::Owner { .. } => return Ok(Permission::Anywhere),
+            Asker::User(user) => settings.publisher_acl.for_user(user),
+            // A minion that made others publish would have their rights too.
+            Asker::Minion(_) if calls.iter().any(|call| call.function.starts_with("publish")) => {
+                return Ok(Permission::Denied);
+            }
+            Asker::Minion(id) => settings.peer.for_minion(id),
+        };
+        // Every function of a compound job needs a grant of its own.
+        let mut permission = if matches!(asker, Asker::Minion(_)) {
+            Permission::OnTheseMinions
+        } else {
+            Permission::Anywhere
+        };
+        for call in calls {
+            let for_call = grants
+                .iter()
+                .filter(|grant| grant.covers(call))
+                .map(|grant| self.reach(grant, minions));
+            permission = permission.min(
+                for_call
+                    .collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .max()
+                    .unwrap_or(Permission::Denied),
+            );
+        }
+        Ok(permission)
+    }
+
+    fn reach(&self, grant: &Grant, minions: &[MinionId]) -> Result<Permission> {
+        let Some(allowed) = &grant.minions else { return Ok(Permission::Anywhere) };
+        let allowed = Target::parse(Kind::Compound, allowed, ":", &self.config.nodegroups)
+            .explain(|| "a target in the master's access rules")?;
+        let judged = minions
+            .iter()
+            .map(|id| self.fleet().judge(&allowed, id))
+            .collect::<Result<Vec<_>>>()?;
+        // Matching no one proves nothing about whom the target would reach.
+        let is_covered = !judged.is_empty() && judged.iter().all(|matches| *matches == Some(true));
+        Ok(if is_covered { Permission::OnTheseMinions } else { Permission::Denied })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Permission {
+    Denied,
+    OnTheseMinions,
+    Anywhere,
+}
+
+fn calls(job: &Job) -> Result<Vec<Call<'_>>> {
+    fn call<'a>(function: &'a Value, arguments: &'a Value) -> Result<Call<'a>> {
+        let call = function
+            .as_str()
+            .zip(arguments.as_list())
+            .map(|(function, arguments)| Call { function, arguments });
+        call.explain(|| "a job needs a function's name and a list of arguments")
+    }
+    match (&job.function, &job.arguments) {
+        (Value::List(functions), Value::List(lists))
+            if functions.len() == lists.len() && !functions.is_empty() =>
+        {
+            functions
+                .iter()
+                .zip(lists)
+                .map(|(function, arguments)| call(function, arguments))
+                .collect()
+        }
+        (Value::List(_), _) => bail!("a compound job needs a list of arguments for each function"),
+        (function, arguments) => Ok(vec![call(function, arguments)?]),
+    }
+}

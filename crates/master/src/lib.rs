@@ -1,0 +1,214 @@
+//! The master daemon.
+//!
+//! One thread owns the sockets. RSA, pillar and files run on a small pool, and one more thread writes the job store.
+
+mod access;
+mod admission;
+mod bus;
+mod control;
+mod housekeeping;
+mod jobs;
+mod journal;
+mod net;
+mod requests;
+mod roster;
+mod salt_files;
+mod sessions;
+mod settings;
+mod stamp;
+pub mod targeting;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use brine_config::Config;
+use brine_diagnostic::{Explain, Result};
+use brine_function::services::Grains;
+use brine_function::{Arguments, Context, Session};
+use brine_host::fs::{Mode, NewFolders};
+use brine_store::{Keys, RotationMarker, Store};
+use brine_value::{Map, Value};
+use brine_wire::crypto::PrivateKey;
+use brine_wire::server::{Identity, Signer};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
+
+pub use admission::evict;
+use settings::Settings;
+
+/// As for the main thread: templates are rendered on the pool.
+const STACK_BYTES: usize = 64 << 20;
+const PEER_RUNNERS: usize = 4;
+/// Kept free of slow work, so that files and returns are served while pillar compiles.
+const SPARE_THREADS: usize = 2;
+
+/// What the master needs from the function library, which it does not know itself.
+pub trait Library: Send + Sync {
+    /// A session with the master's own files and pillar, as seen by whoever `config` and `grains` describe.
+    fn session(&self, config: Arc<Config>, grains: Arc<dyn Grains>) -> Session;
+
+    /// Runs a runner function for a minion that `peer_run` allows to.
+    fn run_runner(&self, name: &str, arguments: &Arguments) -> Result<Value>;
+}
+
+struct Master {
+    config: Arc<Config>,
+    settings: Settings,
+    library: Box<dyn Library>,
+    /// The master's own context, for serving files.
+    cx: Context,
+    identity: Identity,
+    keys: Keys,
+    store: Store,
+    journal: journal::Journal,
+    bus: bus::Bus,
+    sessions: sessions::Sessions,
+    roster: roster::Roster,
+    broadcaster: jobs::Broadcaster,
+    followers: jobs::Followers,
+    hashes: requests::Hashes,
+    publish_keys: salt_files::PublishKeys,
+    /// Held while a key's standing is decided, so that two sign-ins cannot both claim an id.
+    admitting: Mutex<()>,
+    slow_work: Semaphore,
+    peer_runners: Semaphore,
+}
+
+/// Serves until told to stop by a signal. `started` is called once both ports are open.
+pub fn run(config: Arc<Config>, library: Box<dyn Library>, started: impl FnOnce()) -> Result<()> {
+    let settings = Settings::new(&config)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(settings.worker_threads() + PEER_RUNNERS + SPARE_THREADS)
+        .thread_stack_size(STACK_BYTES)
+        .build()?;
+    let ended = runtime.block_on(serve(config, settings, library, started));
+    // A pillar that hangs must not hold up a restart. Nothing is confirmed before it is stored, so nothing is lost.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    ended
+}
+
+async fn serve(
+    config: Arc<Config>,
+    settings: Settings,
+    library: Box<dyn Library>,
+    started: impl FnOnce(),
+) -> Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // The ports come first: a second master must fail before it touches the first one's sockets or keys.
+    let ports = net::Ports::bind(&settings)?;
+    let master = Arc::new(Master::new(config, settings, library)?);
+    bus::serve(&master)?;
+    control::serve(&master)?;
+    ports.serve(&master);
+    tokio::spawn(housekeeping::run(Arc::clone(&master)));
+    started();
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("The master is stopping");
+    master.journal.write(|_| Ok(())).await
+}
+
+impl Master {
+    fn new(config: Arc<Config>, settings: Settings, library: Box<dyn Library>) -> Result<Self> {
+        for folder in [&config.cachedir, &settings.sock_dir] {
+            NewFolders::default().mode(Mode::new(0o755)).create(folder)?;
+        }
+        let keys = Keys::new(&settings.pki_dir);
+        keys.prepare()?;
+        let identity = Identity::new(
+            PrivateKey::read_or_create(&settings.pki_dir, "master", settings.keysize)?,
+            signer(&settings)?,
+        )?;
+        // Each start makes a new publish key anyway.
+        RotationMarker::in_cache(&config.cachedir).take()?;
+        let store = Store::open(&config.cachedir)?;
+        salt_files::import_minion_data(&config.cachedir, &keys, &store)?;
+        Ok(Self {
+            cx: Context::new(library.session(Arc::clone(&config), Arc::new(Map::new()))),
+            journal: journal::Journal::start(Store::open(&config.cachedir)?)?,
+            bus: bus::Bus::new(settings.event_framing),
+            sessions: sessions::Sessions::default(),
+            roster: roster::Roster::new(store.minions()?),
+            broadcaster: jobs::Broadcaster::new(&identity)?,
+            followers: jobs::Followers::default(),
+            hashes: requests::Hashes::default(),
+            publish_keys: salt_files::PublishKeys::write(&config.cachedir, &settings)?,
+            admitting: Mutex::default(),
+            slow_work: Semaphore::new(settings.worker_threads()),
+            peer_runners: Semaphore::new(PEER_RUNNERS),
+            config,
+            settings,
+            library,
+            identity,
+            keys,
+            store,
+        })
+    }
+
+    /// Runs work that touches the disk off the sockets' thread.
+    async fn offload<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let master = Arc::clone(self);
+        tokio::task::spawn_blocking(move || work(&master)).await?
+    }
+
+    /// Like `offload`, for RSA and pillar. It queues, first come first served, and dropping the future leaves the queue.
+    async fn offload_slow<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.slow_work.acquire().await?;
+        turn.forget();
+        self.offload(|master| {
+            let _turn = ReturnsPermit(&master.slow_work);
+            work(master)
+        })
+        .await
+    }
+}
+
+/// Work goes on after its asker has left, so the work itself gives its turn back.
+struct ReturnsPermit<'a>(&'a Semaphore);
+
+impl Drop for ReturnsPermit<'_> {
+    fn drop(&mut self) {
+        self.0.add_permits(1);
+    }
+}
+
+fn signer(settings: &Settings) -> Result<Option<Signer>> {
+    if !settings.master_sign_pubkey {
+        return Ok(None);
+    }
+    Ok(Some(if settings.master_use_pubkey_signature {
+        let path = settings.pki_dir.join(&settings.master_pubkey_signature);
+        Signer::Signature(
+            std::fs::read_to_string(&path).explain(|| format!("cannot read {}", path.display()))?,
+        )
+    } else {
+        Signer::Key(PrivateKey::read_or_create(
+            &settings.pki_dir,
+            &settings.master_sign_key_name,
+            settings.keysize,
+        )?)
+    }))
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Those of the named entries that the map has.
+fn picked(map: &Map, keys: &[&str]) -> Map {
+    keys.iter().filter_map(|key| Some((key, map.get(*key)?))).collect()
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}

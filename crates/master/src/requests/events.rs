@@ -1,0 +1,111 @@
+//! Events that minions fire on the master's bus.
+
+use brine_diagnostic::{Explain, Result};
+use brine_names::{Jid, MinionId};
+use brine_value::{Map, Value};
+
+use crate::Master;
+use crate::jobs::Signal;
+use crate::net::complain;
+use crate::sessions::Request;
+
+pub fn fire(master: &Master, request: &Request) -> Result<Value> {
+    let (minion, load) = (&request.session.id, &request.load);
+    let Some(events) = load.get("events").filter(|events| !events.is_null()) else {
+        fire_one(
+            master,
+            minion,
+            load.get_str("tag").explain(|| "the event has no tag")?,
+            load.clone(),
+        );
+        return Ok(Value::Null);
+    };
+    for event in events.parse::<Vec<Map>>()? {
+        let tag = event.get_str("tag").explain(|| "an event has no tag")?;
+        let mut data = event.get("data").and_then(Value::as_map).unwrap_or(&event).clone();
+        // Listeners take `id` for the sender.
+        if data.contains_key("id") {
+            data.insert("id", minion);
+        }
+        fire_one(master, minion, tag, data.clone());
+        if let Some(prefix) = load.get_str("pretag") {
+            fire_one(master, minion, &format!("{prefix}/{tag}"), data);
+        }
+    }
+    Ok(Value::Null)
+}
+
+fn fire_one(master: &Master, minion: &MinionId, tag: &str, data: Map) {
+    if !may_fire(minion, tag) {
+        return complain(format_args!(
+            "Dropped an event from {minion} with the reserved tag {tag}"
+        ));
+    }
+    if let Some((jid, signal)) = progress(minion, tag, &data) {
+        master.followers.tell(&jid, &signal);
+    }
+    master.bus.fire(|| (tag.into(), data));
+}
+
+/// A minion may not speak for the master or for another minion.
+fn may_fire(minion: &str, tag: &str) -> bool {
+    let parts: Vec<_> = tag.split('/').collect();
+    match parts.as_slice() {
+        _ if tag.contains(char::is_control) => false,
+        ["salt", "job", _, "prog" | "start" | "sub", sender, ..]
+        | ["salt", "minion" | "beacon", sender, ..] => *sender == minion,
+        [
+            "salt",
+            "auth" | "key" | "job" | "run" | "wheel" | "cloud" | "cluster" | "presence" | "netapi"
+            | "fileserver" | "reactors",
+            ..,
+        ] => false,
+        ["minion", "refresh", ..] | ["syndic", ..] => false,
+        // Older clients listen for a bare job id.
+        [first, ..] => {
+            !(first.len() >= 20 && first.bytes().take(20).all(|byte| byte.is_ascii_digit()))
+        }
+        [] => false,
+    }
+}
+
+/// A stock minion reports each state, numbered from 0; a Brine one says how many are done.
+fn progress(minion: &MinionId, tag: &str, event: &Map) -> Option<(Jid, Signal)> {
+    let ["salt", "job", jid, "prog", _, number] = tag.split('/').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let count = |name| event.get("data")?.get(name)?.parse::<u64>().ok();
+    let done = count("done").or_else(|| number.parse::<u64>().ok()?.checked_add(1))?;
+    Some((
+        Jid::new(jid).ok()?,
+        Signal::Progress { minion: minion.clone(), done, total: count("len")? },
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_minion_keeps_to_its_own_tags() {
+        for tag in [
+            "myco/deployed",
+            "minion_start",
+            "salt/minion/web/start",
+            "salt/job/1/prog/web/0",
+            "salt/beacon/web/load/",
+        ] {
+            assert!(may_fire("web", tag), "{tag}");
+        }
+        for tag in [
+            "salt/auth",
+            "salt/job/1/ret/web",
+            "salt/job/1/new",
+            "salt/minion/db/start",
+            "20260101000000000000",
+            "a\n\nb",
+        ] {
+            assert!(!may_fire("web", tag), "{tag}");
+        }
+    }
+}
