@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use brine_formats::text::is_binary;
 use brine_function::prelude::*;
 use brine_host::fs::unified_diff_of_lines;
 
@@ -48,17 +49,6 @@ pub fn binary_change(old: &[u8], new: &[u8]) -> Option<&'static str> {
         [false, true] => Some("Replace text file with binary file"),
         [false, false] => None,
     }
-}
-
-/// Whether there is a NUL, or over 30% of the bytes are neither printable nor part of UTF-8 text.
-pub fn is_binary(sample: &[u8]) -> bool {
-    let utf8 = str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none());
-    let is_text = |byte: &&u8| {
-        matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x0c | 0x08)
-            || (utf8 && !byte.is_ascii())
-    };
-    sample.contains(&0)
-        || (sample.len() - sample.iter().filter(is_text).count()) * 10 > sample.len() * 3
 }
 
 /// How a change of content is reported.
@@ -112,13 +102,6 @@ impl Reporting {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn tells_text_from_binary() {
-        assert!(!is_binary("日本語".as_bytes().split_at(8).0));
-        assert!(!is_binary(b"caf\xe9 au lait"));
-        assert!(is_binary(b"\xe9\xe9 a") && is_binary(b"plain text\0"));
-    }
 
     #[test]
     fn overlooks_only_what_it_was_asked_to() {

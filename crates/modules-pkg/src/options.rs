@@ -94,6 +94,10 @@ pub struct Options {
     /// How many seconds the package manager may run.
     #[arg(keyword)]
     pub timeout: Option<Duration>,
+    /// For a state, the provider to use in place of the machine's, such as `aptpkg` or `yumpkg`.
+    // `provider::current` reads it from the running state.
+    #[arg(keyword, name = "provider")]
+    pub _provider: Option<String>,
     /// The environment that `salt://` files come from.
     #[arg(keyword)]
     pub saltenv: Option<String>,

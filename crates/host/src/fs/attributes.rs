@@ -57,7 +57,7 @@ fn cannot_change_owner(path: &Path) -> String {
 
 /// A file's `user:role:type:range`, if it has one.
 pub fn selinux_label(path: &Path) -> Option<String> {
-    let label = read_sized(|buffer| getxattr(path, SELINUX, buffer)).ok()?;
+    let label = read_whole(|buffer| getxattr(path, SELINUX, buffer)).ok()?;
     Some(String::from_utf8_lossy(&label).trim_end_matches('\0').to_owned())
 }
 
@@ -68,7 +68,7 @@ pub fn set_selinux_label(path: &Path, label: &str) -> Result<()> {
 
 /// Gives `new` the extended attributes of `old`, with no more access than `mode` allows.
 pub(super) fn copy_extended(old: &Path, new: &File, mode: Mode) -> io::Result<()> {
-    let names = match read_sized(|buffer| listxattr(old, buffer)) {
+    let names = match read_whole(|buffer| listxattr(old, buffer)) {
         Err(Errno::NOTSUP) => return Ok(()),
         names => names?,
     };
@@ -81,7 +81,7 @@ pub(super) fn copy_extended(old: &Path, new: &File, mode: Mode) -> io::Result<()
         .split(|byte| *byte == 0)
         .filter(|name| !name.is_empty() && !TIED_TO_CONTENT.contains(name))
     {
-        let mut value = read_sized(|buffer| getxattr(old, name, buffer))?;
+        let mut value = read_whole(|buffer| getxattr(old, name, buffer))?;
         if name == ACL {
             fit_acl(&mut value, mode);
         }
@@ -109,14 +109,13 @@ fn fit_acl(acl: &mut [u8], mode: Mode) {
     }
 }
 
-/// Asks for the size, then for the bytes.
-fn read_sized(
-    read: impl Fn(&mut [u8]) -> rustix::io::Result<usize>,
+fn read_whole(
+    read: impl FnOnce(&mut [u8]) -> rustix::io::Result<usize>,
 ) -> rustix::io::Result<Vec<u8>> {
-    let mut buffer = vec![0; read(&mut [])?];
-    if !buffer.is_empty() {
-        let length = read(&mut buffer)?;
-        buffer.truncate(length);
-    }
+    /// The kernel's limit, both on a value and on the list of names.
+    const LARGEST: usize = 64 * 1024;
+    let mut buffer = vec![0; LARGEST];
+    let length = read(&mut buffer)?;
+    buffer.truncate(length);
     Ok(buffer)
 }

@@ -18,7 +18,7 @@ mod write;
 pub use attributes::{Owner, selinux_label, set_selinux_label};
 pub use diff::{unified_diff, unified_diff_of_lines};
 pub use folders::{NewFolders, makedirs, remove_tree};
-pub use glob::{fnmatch, glob, has_wildcards};
+pub use glob::{glob, has_wildcards};
 pub use mode::{Mode, process_umask};
 pub use paths::{abspath, expanduser, normpath, read_if_exists, realpath, relpath};
 pub use temporary::Temporary;

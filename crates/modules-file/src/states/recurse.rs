@@ -78,6 +78,14 @@ pub fn recurse(cx: &Context, #[arg(flatten)] copy: Recurse) -> Result<Plan> {
     for part in copy.parts(&tree) {
         pending.extend(part.observe(cx, &mut prediction));
     }
+    // With `include_empty`, Salt's dry run also lists the top folder as `folder/.`.
+    if copy.selection.include_empty
+        && let Some(own) = prediction.changes.get(&Value::from(&*copy.name)).and_then(Value::as_map)
+    {
+        let dotted = copy.name.join(".");
+        let again: Map = own.values().map(|changes| (&dotted, changes)).collect();
+        prediction.changes.insert(dotted, again);
+    }
     let strays = copy.strays(cx, &tree)?;
     if !strays.is_empty() {
         let listed: Vec<_> = strays.iter().map(|path| path.to_string_lossy()).collect();

@@ -17,7 +17,7 @@ pub struct Selection {
     /// Whether to use every source in the list, with earlier ones winning.
     merge: bool,
     /// Whether to copy folders that hold no files.
-    include_empty: bool,
+    pub include_empty: bool,
     /// The only paths to copy: wildcards, or regular expressions after `E@`.
     #[arg(default)]
     include_pat: Patterns,
@@ -108,6 +108,7 @@ impl Selection {
             }
         }
         if self.include_empty {
+            tree.add_folder(top);
             for folder in &origin.listing.folders {
                 if let Some(destination) = self.place(tree, top, origin, folder)? {
                     tree.add_folder(&destination);
