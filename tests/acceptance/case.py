@@ -25,6 +25,10 @@ class Case:
     def needs(self) -> list[str]:
         return self.setting("needs").replace(",", " ").split()
 
+    @property
+    def holds_for_salt(self) -> bool:
+        return not self.setting("differs") and "salt" not in self.needs
+
     def setting(self, name: str) -> str:
         prefix = f"{name}:"
         lines = [line for line in self.header.splitlines() if line.startswith(prefix)]

@@ -1,6 +1,6 @@
 """Inside the sandbox: lays a case down and becomes its script.
 
-inside.py CASE MASTER_COMMANDS MINION_COMMANDS
+inside.py CASE MASTER_COMMANDS MINION_COMMANDS SALT_COMMANDS
 """
 
 import os
@@ -27,7 +27,7 @@ def link_commands(master: Path, minion: Path) -> None:
         (RUN / "bin" / name).symlink_to(verbs.__file__)
 
 
-def main(path: Path, master: Path, minion: Path) -> None:
+def main(path: Path, master: Path, minion: Path, salt: Path) -> None:
     this = case.read(path)
     os.umask(0o022)
     for folder in ("/etc/salt", "/srv/pillar", "/srv/salt", "/var/cache/salt"):
@@ -35,6 +35,7 @@ def main(path: Path, master: Path, minion: Path) -> None:
     os.mkdir("/etc/salt")
     os.mkdir("/t")
     link_commands(master, minion)
+    (RUN / "salt").symlink_to(salt)
     for file, text in (this.files | {RUN / "script": this.sections["run"]}).items():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")

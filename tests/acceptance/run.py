@@ -37,6 +37,8 @@ class Sides:
 
     master: Path
     minion: Path
+    salt: Path
+    """Salt's commands, for cases that pick the sides themselves."""
 
 
 def sandboxed(options: list[str], *command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -59,18 +61,20 @@ def sandbox_options(this: Case) -> list[str]:
     return ["--systemd"] if "systemd" in this.needs else []
 
 
-def reason_to_skip(this: Case) -> str:
-    missing = [need for need in this.needs if need != "systemd" and not shutil.which(need, path=inside.PATH)]
+def reason_to_skip(this: Case, sides: Sides) -> str:
+    special = {"systemd": shutil.which("systemd-nspawn"), "salt": shutil.which("salt-call", path=sides.salt)}
+    missing = [need for need in this.needs if not special.get(need, shutil.which(need, path=inside.PATH))]
     return f"needs {', '.join(missing)}" if missing else sandbox_problem(*sandbox_options(this))
 
 
 def judge(this: Case, sides: Sides, record: bool) -> Verdict:
-    if reason := reason_to_skip(this):
+    if reason := reason_to_skip(this, sides):
         return Verdict("skipped", reason)
     # A Python environment's commands need the folder above them too.
-    folders = {HERE, this.path.parent, sides.master.parent, sides.minion.parent}
+    programs = [sides.master, sides.minion, sides.salt]
+    folders = {HERE, this.path.parent, *(program.parent for program in programs if program.exists())}
     shown = [word for folder in sorted(folders) for word in ("--show", str(folder))]
-    script = ["/usr/bin/python3", "-B", str(HERE / "inside.py"), str(this.path), str(sides.master), str(sides.minion)]
+    script = ["/usr/bin/python3", "-B", *map(str, [HERE / "inside.py", this.path, *programs])]
     done = sandboxed([*sandbox_options(this), *shown], *script)
     output = done.stdout if done.stdout.endswith("\n") or not done.stdout else done.stdout + "\n"
     if done.returncode in (-9, 137) or any(line.startswith("fleet: ") for line in done.stderr.splitlines()):
@@ -90,6 +94,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--brine", type=Path, default=TARGET / "debug/brine", help="the binary to test")
     parser.add_argument("--master", type=Path, help="a folder of Salt's commands, to play the master")
     parser.add_argument("--minion", type=Path, help="a folder of Salt's commands, to play the minions")
+    parser.add_argument("--salt", type=Path, default=TARGET / "tools/salt/bin", help="for cases that need Salt")
     parser.add_argument("--record", type=Path, metavar="SALT", help="write `expected` from this folder of commands")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     return parser.parse_intermixed_args()
@@ -98,9 +103,9 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     master, minion = (Path(options.record or side or options.brine) for side in (options.master, options.minion))
-    sides = Sides(master.absolute(), minion.absolute())
+    sides = Sides(master.absolute(), minion.absolute(), options.salt.absolute())
     with_salt = bool(options.record or options.master or options.minion)
-    cases = [this for this in case.find(options.cases) if not (with_salt and this.setting("differs"))]
+    cases = [this for this in case.find(options.cases) if this.holds_for_salt or not with_salt]
 
     def timed(this: Case) -> tuple[Verdict, float]:
         start = time.monotonic()
