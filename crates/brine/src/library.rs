@@ -15,4 +15,9 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_pkg::MODULES,
     brine_modules_service::MODULES,
     brine_modules_state::MODULES,
+    brine_modules_fleet::MODULES,
+    brine_modules_database::MODULES,
+    brine_modules_security::MODULES,
+    brine_modules_tools::MODULES,
+    brine_modules_system::MODULES,
 ];

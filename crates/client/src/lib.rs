@@ -1,0 +1,1 @@
+//! Asking a master on this machine to run jobs.

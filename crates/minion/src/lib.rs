@@ -1,0 +1,1 @@
+//! The minion daemon, its workers and its spool.

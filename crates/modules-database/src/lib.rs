@@ -1,0 +1,5 @@
+//! PostgreSQL and MySQL.
+
+use brine_function::Module;
+
+pub static MODULES: &[Module] = &[];

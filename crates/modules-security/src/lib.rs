@@ -1,0 +1,5 @@
+//! Firewalls and certificates.
+
+use brine_function::Module;
+
+pub static MODULES: &[Module] = &[];
