@@ -20,4 +20,5 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_security::MODULES,
     brine_modules_tools::MODULES,
     brine_modules_system::MODULES,
+    brine_modules_sources::MODULES,
 ];

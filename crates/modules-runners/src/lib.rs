@@ -1,0 +1,1 @@
+//! Runners and wheel functions, which run on a master.

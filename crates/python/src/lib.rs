@@ -1,0 +1,1 @@
+//! The host process for users' own Python.

@@ -1,0 +1,1 @@
+//! Agentless runs over the machine's own ssh.
