@@ -16,14 +16,7 @@ const REFUSED: &[&str] = &[
 ];
 
 /// These only add Python code. Whatever needs that code fails by itself, and says so.
-const IGNORED: &[&str] = &[
-    "grains_dirs",
-    "module_dirs",
-    "outputter_dirs",
-    "render_dirs",
-    "returner_dirs",
-    "states_dirs",
-];
+const IGNORED: &[&str] = &["outputter_dirs", "render_dirs"];
 
 pub fn check(layers: &mut Layers, masterless: bool) -> Result<()> {
     let serving_only = masterless.then_some(&"master_tops");
@@ -32,7 +25,7 @@ pub fn check(layers: &mut Layers, masterless: bool) -> Result<()> {
     }
     for name in IGNORED {
         if layers.flag(name) {
-            layers.warn(format!("the setting `{name}` is ignored: Brine loads no Python modules"));
+            layers.warn(format!("the setting `{name}` is ignored: Brine loads no such modules"));
         }
     }
     let backends: OneOrMany<String> = layers.get("fileserver_backend")?;

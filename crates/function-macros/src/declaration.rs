@@ -67,6 +67,7 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> syn::Resul
             parameters: ::brine_function::Parameters(&[#(#descriptions),*]),
             unsupported: &[#(#unsupported),*],
             strict: #strict,
+            source: ::core::option::Option::None,
         }
     };
     let context = takes_context.then(|| quote!(_cx,));
@@ -83,13 +84,13 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> syn::Resul
     let declaration = match kind {
         Kind::Function => quote! {
             #visibility const #constant: ::brine_function::Function =
-                ::brine_function::Function { signature: #signature, body: #body };
+                ::brine_function::Function { signature: #signature, body: &#body };
         },
         Kind::State => {
             let watch = watch.map_or(quote!(None), |watch| quote!(Some(&#watch)));
             quote! {
                 #visibility const #constant: ::brine_function::State =
-                    ::brine_function::State { signature: #signature, planner: #body, watch: #watch };
+                    ::brine_function::State { signature: #signature, planner: &#body, watch: #watch };
             }
         }
     };

@@ -106,6 +106,11 @@ impl<'a> Binder<'a> {
         extra
     }
 
+    /// Every argument as it was given, for a function that binds them itself.
+    pub fn unbound(&self) -> Arguments {
+        Arguments { positional: self.positional.to_vec(), named: self.named.clone() }
+    }
+
     /// Deals with the arguments that no parameter took.
     pub fn finish(&self) -> Result<()> {
         if !self.positional.is_empty() {

@@ -10,7 +10,7 @@ use brine_value::{Map, Str, Value};
 use crate::services::{
     FileSource, Grains, Pillar, PillarCell, PillarRequest, PillarSource, Renderer,
 };
-use crate::{Arguments, Registry, Reply, Shelf};
+use crate::{Arguments, Function, Library, Registry, Reply, Shelf};
 
 /// How deeply functions may call functions, through templates and nested state runs.
 const MAX_CALL_DEPTH: u32 = 64;
@@ -89,8 +89,8 @@ impl Context {
         &self.session.config
     }
 
-    pub fn registry(&self) -> Registry {
-        self.session.registry
+    pub fn registry(&self) -> Library<'_> {
+        Library(self)
     }
 
     pub fn files(&self) -> &dyn FileSource {
@@ -162,12 +162,16 @@ impl Context {
 
     /// Like [`Context::call`], keeping the return code.
     pub fn invoke(&self, name: &str, arguments: &Arguments) -> Result<Reply> {
-        let function = self.registry().function(name)?;
+        self.invoke_as(name, self.registry().function(name)?, arguments)
+    }
+
+    /// Like [`Context::invoke`], for a function that was found already.
+    pub fn invoke_as(&self, name: &str, function: &Function, arguments: &Arguments) -> Result<Reply> {
         if self.depth >= MAX_CALL_DEPTH {
             bail!("{name}: functions call each other more than {MAX_CALL_DEPTH} deep");
         }
         let reply = function.call(&Self { depth: self.depth + 1, ..self.clone() }, arguments);
-        if !only_reads(name) {
+        if !only_reads(name) || function.signature.source.is_some() {
             self.machine_changed();
         }
         reply.map_err(

@@ -15,14 +15,26 @@ pub struct Module {
 
 pub struct Function {
     pub signature: Signature,
-    pub body: fn(&Context, &mut Binder<'_>) -> Result<Reply>,
+    pub body: Body<Reply>,
 }
 
 pub struct State {
     pub signature: Signature,
-    pub planner: fn(&Context, &mut Binder<'_>) -> Result<Plan>,
+    pub planner: Body<Plan>,
     /// Asked for a second plan when a watched state changed and this one changed nothing.
     pub watch: Option<&'static State>,
+}
+
+pub type Body<T> = &'static (dyn Fn(&Context, &mut Binder<'_>) -> Result<T> + Sync);
+
+impl Module {
+    pub fn function(&self, name: &str) -> Option<&'static Function> {
+        self.functions.iter().find(|function| function.signature.is_called(name))
+    }
+
+    pub fn state(&self, name: &str) -> Option<&'static State> {
+        self.states.iter().find(|state| state.signature.is_called(name))
+    }
 }
 
 impl Function {

@@ -62,6 +62,7 @@ mod bind;
 mod command;
 mod context;
 mod declare;
+mod library;
 mod plan;
 mod registry;
 mod reply;
@@ -74,7 +75,8 @@ pub use brine_diagnostic::{Diagnostic, Explain, Location, Result, bail, did_you_
 pub use brine_function_macros::{Args, function, state};
 pub use brine_value::FromValue;
 pub use context::{Context, RunningState, Scope, Session};
-pub use declare::{Function, Module, Returned, State};
+pub use declare::{Body, Function, Module, Returned, State};
+pub use library::{Extensions, Library, Plugin, Search, Sort};
 pub use plan::{Action, Outcome, Plan, Verdict};
 pub use registry::Registry;
 pub use reply::Reply;

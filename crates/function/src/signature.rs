@@ -13,6 +13,8 @@ pub struct Signature {
     pub unsupported: &'static [&'static str],
     /// Whether an unknown argument is an error, and not just a warning.
     pub strict: bool,
+    /// The user's file that defines it; `None` if it is built in.
+    pub source: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]

@@ -17,6 +17,7 @@ use std::thread;
 use brine_config::Config;
 use brine_function::Result;
 use brine_function::services::Grains;
+use brine_value::merge::{self, Lists};
 use brine_value::{Map, Value};
 
 use crate::groups::{GROUPS, Group};
@@ -31,7 +32,16 @@ impl MachineGrains {
     /// Reads the static grains, and nothing else yet.
     pub fn new(config: Arc<Config>) -> Result<Self> {
         let statics = Statics::read(&config)?;
-        Ok(Self { current: RwLock::new(Machine::new(config, statics)) })
+        Ok(Self { current: RwLock::new(Machine::new(config, statics, None)) })
+    }
+
+    /// Adds users' own grains, over the built-in ones and under the static ones. `gather` runs
+    /// when a grain is first read, and again after each refresh.
+    #[must_use]
+    pub fn with_custom(self, gather: impl Fn() -> Map + Send + Sync + 'static) -> Self {
+        let old = self.machine();
+        let machine = Machine::new(old.config.clone(), old.statics.clone(), Some(Arc::new(gather)));
+        Self { current: RwLock::new(machine) }
     }
 
     fn machine(&self) -> Arc<Machine> {
@@ -42,7 +52,7 @@ impl MachineGrains {
 impl Grains for MachineGrains {
     fn get(&self, name: &str) -> Option<Value> {
         let machine = self.machine();
-        machine.statics.resolve(name, || machine.built_in(name))
+        machine.statics.resolve(name, || machine.computed(name))
     }
 
     fn all(&self) -> Map {
@@ -57,9 +67,11 @@ impl Grains for MachineGrains {
             old.statics.clone()
         });
         *self.current.write().unwrap_or_else(PoisonError::into_inner) =
-            Machine::new(old.config.clone(), statics);
+            Machine::new(old.config.clone(), statics, old.gather_custom.clone());
     }
 }
+
+type GatherCustom = Arc<dyn Fn() -> Map + Send + Sync>;
 
 /// What has been gathered since the last refresh.
 struct Machine {
@@ -67,13 +79,34 @@ struct Machine {
     statics: Statics,
     /// One cell for each of [`GROUPS`].
     gathered: Vec<OnceLock<Map>>,
+    gather_custom: Option<GatherCustom>,
+    custom: OnceLock<Map>,
     everything: OnceLock<Map>,
 }
 
 impl Machine {
-    fn new(config: Arc<Config>, statics: Statics) -> Arc<Self> {
+    fn new(config: Arc<Config>, statics: Statics, gather_custom: Option<GatherCustom>) -> Arc<Self> {
         let gathered = GROUPS.iter().map(|_| OnceLock::new()).collect();
-        Arc::new(Self { config, statics, gathered, everything: OnceLock::new() })
+        let (custom, everything) = Default::default();
+        Arc::new(Self { config, statics, gathered, gather_custom, custom, everything })
+    }
+
+    fn custom(&self) -> &Map {
+        self.custom.get_or_init(|| self.gather_custom.as_ref().map(|gather| gather()).unwrap_or_default())
+    }
+
+    /// A grain that code gives, be it the user's or Brine's.
+    fn computed(&self, name: &str) -> Option<Value> {
+        match self.custom().get(name) {
+            None => self.built_in(name),
+            Some(Value::Map(custom)) if self.config.flag("grains_deep_merge") => {
+                let built_in = self.built_in(name).and_then(|value| value.parse().ok());
+                let mut merged = built_in.unwrap_or_default();
+                merge::recursive(&mut merged, custom, Lists::Replace);
+                Some(merged.into())
+            }
+            Some(custom) => Some(custom.clone()),
+        }
     }
 
     fn cells(&self) -> impl Iterator<Item = (&'static Group, &OnceLock<Map>)> {
@@ -111,6 +144,7 @@ impl Machine {
             for (group, cell) in self.cells() {
                 built_in.extend(cell.get_or_init(|| (group.gather)(self)));
             }
+            built_in.extend(self.custom().keys().map(|name| (name, self.computed(&name.to_text()))));
             self.statics.resolve_all(&built_in)
         })
     }
@@ -123,7 +157,7 @@ mod tests {
     #[test]
     fn every_grain_is_listed_by_its_group() {
         let config = Config::from_settings(brine_value::map! { "id" => "box" }).unwrap();
-        let machine = Machine::new(Arc::new(config), Statics::default());
+        let machine = Machine::new(Arc::new(config), Statics::default(), None);
         // The groups that ask a name server are left out: a test talks to no other machine.
         let asks_dns = |group: &Group| group.names.iter().any(|name| name.starts_with("fqdn"));
         for group in GROUPS.iter().filter(|group| !asks_dns(group)) {

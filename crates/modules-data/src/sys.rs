@@ -121,10 +121,11 @@ pub fn state_argspec(
     argspecs(select(cx.registry().states(), module.as_slice()))
 }
 
-/// Forgets what was read from the machine. The functions themselves are built in, and need no reloading.
+/// Forgets what was read from the machine, and reads users' Python modules again.
 #[function]
 pub fn reload_modules(cx: &Context) -> bool {
     cx.machine_changed();
+    cx.registry().reload();
     true
 }
 
@@ -149,6 +150,9 @@ fn manuals(selection: &Selection) -> Map {
 
 /// Indented like a Python docstring, which is how programs and people expect it.
 fn manual(signature: &Signature) -> String {
+    if signature.source.is_some() {
+        return signature.doc.to_owned();
+    }
     let mut text = format!("{}\n", signature.doc);
     for parameter in signature.parameters.to_vec() {
         let stars = match parameter.role {

@@ -40,10 +40,16 @@ impl Templating {
         else {
             return Ok(source.to_vec());
         };
+        let mut context = Map::new();
         if let Some(defaults) = self.defaults.as_ref().filter(|defaults| defaults.is_truthy()) {
-            template.variables.extend(defaults.parse::<Map>().explain(|| "argument `defaults`")?);
+            context.extend(defaults.parse::<Map>().explain(|| "argument `defaults`")?);
         }
-        template.variables.extend(self.context.iter().flatten());
+        context.extend(self.context.iter().flatten());
+        if engine.as_str() == Some("py") {
+            template.variables.insert("context", context);
+        } else {
+            template.variables.extend(context);
+        }
         cx.renderer().render_text(cx, &engine.to_text(), &template).map(String::into_bytes)
     }
 }

@@ -9,6 +9,7 @@ use brine_diagnostic::{Diagnostic, Result, bail};
 use brine_formats::text;
 use brine_function::Context;
 use brine_function::services::{Rendered, Renderer, Template};
+use brine_value::Value;
 
 /// Every renderer that Brine has. Parses are cached for the whole process, so this holds nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,8 +18,14 @@ pub struct Renderers;
 
 impl Renderer for Renderers {
     fn render_text(&self, cx: &Context, engine: &str, template: &Template<'_>) -> Result<String> {
+        if engine == "py" {
+            return match cx.registry().render_python(template)? {
+                Value::Str(text) => Ok(text.into()),
+                other => bail!("{}: `run` must return text, not {}", template.name, other.kind()),
+            };
+        }
         if engine != "jinja" {
-            return Err(pipe::unavailable("template engine", engine, &["jinja"]));
+            return Err(pipe::unavailable("template engine", engine, &["jinja", "py"]));
         }
         // Unlike in an SLS file, a byte order mark is part of the content here.
         let Ok(source) = str::from_utf8(template.source) else {

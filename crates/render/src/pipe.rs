@@ -21,10 +21,11 @@ enum Stage {
     Toml,
     Msgpack,
     Gpg,
+    Python,
     Text,
 }
 
-const STAGES: [(&str, Stage); 8] = [
+const STAGES: [(&str, Stage); 9] = [
     ("jinja", Stage::Jinja),
     ("yaml", Stage::Yaml(Dialect::Salt(MapKind::Ordered))),
     ("yamlex", Stage::Yaml(Dialect::Yamlex)),
@@ -32,11 +33,12 @@ const STAGES: [(&str, Stage); 8] = [
     ("toml", Stage::Toml),
     ("msgpack", Stage::Msgpack),
     ("gpg", Stage::Gpg),
+    ("py", Stage::Python),
     ("text", Stage::Text),
 ];
 
-const NEED_PYTHON: [&str; 10] =
-    ["py", "pydsl", "pyobjects", "mako", "genshi", "cheetah", "wempy", "stateconf", "nacl", "dson"];
+const NEED_PYTHON: [&str; 9] =
+    ["pydsl", "pyobjects", "mako", "genshi", "cheetah", "wempy", "stateconf", "nacl", "dson"];
 
 /// What one stage hands to the next.
 enum Flow<'a> {
@@ -95,6 +97,10 @@ fn run(
         flow = match stage {
             Stage::Text => Flow::Text(text),
             Stage::Gpg => Flow::Data(gpg::decrypt(cx, &text.into()).explain(|| template.name)?),
+            Stage::Python => {
+                let program = Template { source: text.as_bytes(), ..template.clone() };
+                Flow::Data(cx.registry().render_python(&program)?)
+            }
             Stage::Jinja => {
                 let rendered = jinja::render(cx, template, &text, jinja::Purpose::Data)?;
                 places.source_maps.push(rendered.source_map);

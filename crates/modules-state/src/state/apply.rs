@@ -284,8 +284,23 @@ impl Run {
                     cx.config().id
                 )));
             }
+            let cx = &self.autoload(cx, &assigned)?;
             run_high(cx, choice.narrow(brine_state::load(cx, &assigned)?)?, options)
         })
+    }
+
+    /// Syncs users' modules from the environments of a highstate. New grains mean a new pillar.
+    fn autoload(&self, cx: &Context, assigned: &[brine_top::Assigned]) -> Result<Context, Stop> {
+        if !cx.config().flag("autoload_dynamic_modules") {
+            return Ok(cx.clone());
+        }
+        let environments: List = assigned.iter().map(|each| &each.saltenv).collect();
+        let arguments = Arguments::new().arg(environments).named("refresh", false);
+        if !cx.call("saltutil.sync_all", &arguments)?.get("grains").is_some_and(Value::is_truthy) {
+            return Ok(cx.clone());
+        }
+        cx.call("saltutil.refresh_grains", &Arguments::new())?;
+        self.rendering.enter(cx, Some(cx.scope().dry_run))
     }
 
     fn locked(

@@ -2,7 +2,7 @@
 
 use brine_diagnostic::{Explain, Result};
 use brine_function::services::{Pillar, PillarCell};
-use brine_function::{Arguments, Context, Registry};
+use brine_function::{Arguments, Context};
 use brine_jinja::{Args, Dynamic, Object, Runtime};
 use brine_value::{Str, Value};
 
@@ -10,6 +10,7 @@ use super::{Salt, live};
 
 pub fn call(salt: &Salt<'_>, name: &str, args: Args) -> Result<Object> {
     let result = match name {
+        _ if salt.cx.registry().is_replaced(name) => return call_with_data(salt, name, args),
         "defaults.merge" => live::defaults_merge(args),
         "defaults.update" => live::defaults_update(args),
         "slsutil.update" => live::slsutil_update(args),
@@ -91,16 +92,16 @@ fn is_same_container(left: &Value, right: &Value) -> bool {
     identity(left).is_some_and(|left| Some(left) == identity(right))
 }
 
-pub struct Functions(pub Registry);
+pub struct Functions(pub Context);
 
 impl Functions {
     fn find(&self, name: &str) -> Option<Object> {
-        self.0.find_function(name).map(|_| Object::host_function(name))
+        self.0.registry().find_function(name).map(|_| Object::host_function(name))
     }
 
     /// A missing function is undefined, so that templates can test for it; using it says what is wrong.
     fn find_or_explain(&self, rt: &Runtime, name: &str) -> Object {
-        match self.0.function(name) {
+        match self.0.registry().function(name) {
             Ok(_) => Object::host_function(name),
             Err(error) => rt.undefined(error.message()),
         }
@@ -113,7 +114,7 @@ impl Dynamic for Functions {
     }
 
     fn attribute(&self, _rt: &Runtime, name: &str) -> Result<Option<Object>> {
-        let functions = Self(self.0);
+        let functions = Self(self.0.clone());
         Ok(match name {
             "get" => Some(Object::function(move |_, args| {
                 let ([name], [default]) = args.bind(["key"], ["default"])?;
@@ -122,7 +123,7 @@ impl Dynamic for Functions {
             "keys" => Some(Object::function(move |_, _| {
                 Ok(functions.elements().unwrap_or_default().into())
             })),
-            _ if self.0.modules().any(|module| module.name == name) => {
+            _ if self.0.registry().has_module(name) => {
                 Some(Object::dynamic(Module { functions, name: name.into() }))
             }
             _ => None,
@@ -137,11 +138,11 @@ impl Dynamic for Functions {
     }
 
     fn contains(&self, _rt: &Runtime, key: &Object) -> Result<bool> {
-        Ok(key.as_str().is_some_and(|name| self.0.find_function(name).is_some()))
+        Ok(key.as_str().is_some_and(|name| self.0.registry().find_function(name).is_some()))
     }
 
     fn elements(&self) -> Option<Vec<Object>> {
-        Some(self.0.functions().map(|(name, _)| name.into()).collect())
+        Some(self.0.registry().functions().map(|(name, _)| name.into()).collect())
     }
 }
 

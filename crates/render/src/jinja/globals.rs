@@ -17,7 +17,7 @@ pub const STACK: &str = "__stack__";
 
 pub fn get(salt: &Salt<'_>, name: &str) -> Option<Object> {
     Some(match name {
-        "salt" => Object::dynamic(Functions(salt.cx.registry())),
+        "salt" => Object::dynamic(Functions(salt.cx.clone())),
         "grains" => salt.grains().clone().into(),
         "pillar" => salt.pillar().clone().into(),
         "opts" => Dict::lazy(Opts(salt.cx.clone())).into(),

@@ -167,12 +167,7 @@ fn drop_disabled(cx: &Context, chunks: &mut Vec<Chunk>) {
 fn demote_idle_watches(cx: &Context, chunks: &mut [Chunk]) {
     for chunk in chunks {
         for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
-            let mut states = cx
-                .registry()
-                .modules()
-                .filter(|module| module.name == chunk.module)
-                .flat_map(|module| module.states);
-            if chunk.low.contains_key(watch) && states.all(|state| state.watch.is_none()) {
+            if chunk.low.contains_key(watch) && !cx.registry().can_react(&chunk.module) {
                 let both = [chunk.entries(require), chunk.entries(watch)].concat();
                 chunk.low.remove(watch);
                 chunk.low.insert(require, both);

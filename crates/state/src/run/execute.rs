@@ -44,6 +44,11 @@ impl<'a> Executor<'a> {
         if task.chunk.is_set("reload_pillar") {
             self.cx.scope().pillar.forget();
         }
+        if task.chunk.is_set("force_reload_modules")
+            || !finished.outcome.changes.is_empty() && task.chunk.may_change_modules()
+        {
+            self.cx.registry().reload();
+        }
         finished
     }
 
@@ -218,6 +223,16 @@ impl<'a> Executor<'a> {
 }
 
 impl Chunk {
+    /// Whether a change by this state may let users' modules load, or load differently.
+    fn may_change_modules(&self) -> bool {
+        ["reload_modules", "reload_grains", "reload_pillar"].iter().any(|key| self.is_set(key))
+            || match (self.module.as_str(), self.function.as_str()) {
+                ("pkg" | "pip", _) | ("file", "recurse") => true,
+                ("file", _) => self.name.ends_with(".py") || self.name.ends_with(".so"),
+                _ => false,
+            }
+    }
+
     /// The call of the watch planner, which Salt names `mod_watch`.
     pub(super) fn reacting(&self) -> Self {
         let mut chunk = Self::clone(self);
