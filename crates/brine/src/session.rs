@@ -6,7 +6,7 @@ use brine_config::Config;
 use brine_diagnostic::Result;
 use brine_files::Roots;
 use brine_function::services::Grains;
-use brine_function::{Session, Shelf};
+use brine_function::{Context, Session, Shelf};
 use brine_grains::MachineGrains;
 use brine_pillar::LocalPillar;
 use brine_render::Renderers;
@@ -14,13 +14,37 @@ use brine_value::Map;
 
 use crate::library;
 
+pub const FOR_MINION: brine_minion::Library = brine_minion::Library { grains, session: local };
+
+/// This machine's grains.
+pub fn grains(config: &Arc<Config>) -> Result<Arc<dyn Grains>> {
+    if config.flag("skip_grains") {
+        return Ok(Arc::new(Map::new()));
+    }
+    let config = Arc::clone(config);
+    let machine = MachineGrains::new(Arc::clone(&config))?;
+    Ok(Arc::new(machine.with_custom(move || custom_grains(&config))))
+}
+
+/// Users' grains modules run in a session of their own, which has only the other grains.
+fn custom_grains(config: &Arc<Config>) -> Map {
+    if !brine_python::has_grains(config) {
+        return Map::new();
+    }
+    match MachineGrains::new(Arc::clone(config)) {
+        Ok(others) => {
+            brine_python::grains(&Context::new(local(Arc::clone(config), Arc::new(others))))
+        }
+        Err(problem) => {
+            tracing::error!("The grains of Python modules are left out: {problem}");
+            Map::new()
+        }
+    }
+}
+
 /// A session whose files and pillar come from this machine.
 pub fn masterless(config: Arc<Config>) -> Result<Session> {
-    let grains: Arc<dyn Grains> = if config.flag("skip_grains") {
-        Arc::new(Map::new())
-    } else {
-        Arc::new(MachineGrains::new(Arc::clone(&config))?)
-    };
+    let grains = grains(&config)?;
     Ok(local(config, grains))
 }
 

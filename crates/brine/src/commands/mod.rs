@@ -2,6 +2,7 @@
 
 mod call;
 mod master;
+mod minion;
 mod reference;
 
 use std::ffi::OsString;
@@ -36,6 +37,13 @@ const COMMANDS: &[Command] = &[
         about: "Serve a fleet",
         run: master::run,
     },
+    Command {
+        name: "minion",
+        salt_name: Some("salt-minion"),
+        about: "Take jobs from a master",
+        run: minion::run,
+    },
+    Command { name: "worker", salt_name: None, about: "", run: minion::run_worker },
     Command {
         name: "reference",
         salt_name: None,

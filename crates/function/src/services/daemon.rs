@@ -4,6 +4,8 @@ use brine_diagnostic::Result;
 use brine_host::digest::Algorithm;
 use brine_value::Map;
 
+use crate::Context;
+
 /// An optional service. Every method also works while `salt-minion` is not running.
 pub trait Daemon: Send + Sync {
     /// Returns once the daemon gives later jobs the new data.
@@ -14,6 +16,9 @@ pub trait Daemon: Send + Sync {
 
     /// The hosts from which jobs can arrive right now.
     fn connected_masters(&self) -> Result<Vec<String>>;
+
+    /// Fails if the daemon is running, and could not start again from its files as they are now.
+    fn check_configuration(&self) -> Result<()>;
 
     /// Fires an event on the minion's own bus. False if there is no daemon to hear it.
     fn fire(&self, tag: &str, data: Map) -> Result<bool>;
@@ -29,4 +34,35 @@ pub trait Daemon: Send + Sync {
 pub struct Refresh {
     pub grains: bool,
     pub pillar: bool,
+}
+
+/// An optional service: the running job's `__pub_` arguments.
+pub struct JobDetails(pub Map);
+
+impl Context {
+    /// Gets grains or pillar afresh, for the rest of this job and for the daemon's later ones.
+    pub fn refresh(&self, what: Refresh) {
+        if what.grains {
+            self.grains().refresh();
+        }
+        if what.pillar {
+            self.scope().pillar.forget();
+        }
+        let daemon = self.session().services.get::<dyn Daemon>();
+        if let Some(Err(problem)) = daemon.map(|daemon| daemon.refresh(what)) {
+            tracing::warn!("Later jobs may get old grains or pillar: {problem}");
+        }
+    }
+
+    /// Fails if `service` is the minion, and restarting it now would leave this machine out of reach.
+    pub fn check_before_restart(&self, service: &str) -> Result<()> {
+        let name = service.trim_end_matches('/').rsplit('/').next().unwrap_or(service);
+        let daemon = self.session().services.get::<dyn Daemon>();
+        match daemon.filter(|_| matches!(name, "salt-minion" | "salt-minion.service")) {
+            Some(daemon) => daemon.check_configuration().map_err(|problem| {
+                problem.context("the minion was not restarted, because it could not start again")
+            }),
+            None => Ok(()),
+        }
+    }
 }

@@ -74,8 +74,19 @@ impl Channel {
         known.map_or_else(|| self.sign_in(), Ok)
     }
 
-    /// Signs in afresh, making the minion's key pair on first use.
+    /// Those of the last sign-in, for another process to use.
+    pub fn known_credentials(&self) -> Option<Credentials> {
+        locked(&self.credentials).as_deref().cloned()
+    }
+
+    /// Whether anything that speaks the transport listens on the master's port.
+    pub fn is_reachable(&self) -> bool {
+        self.connection().is_ok()
+    }
+
+    /// Signs in afresh with the key pair that is on disk, making one if there is none.
     pub fn sign_in(&self) -> Result<Arc<Credentials>, Failure> {
+        locked(&self.key).take();
         let key = self.key()?;
         let mut connection = self.connection()?;
         let credentials = Arc::new(sign_in::sign_in(&self.settings, &key, &mut connection)?);

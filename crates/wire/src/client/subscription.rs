@@ -38,10 +38,9 @@ struct Broadcast {
 }
 
 impl Subscription {
-    /// Signs in afresh and subscribes. `owed` are the jobs whose returns are still to come.
+    /// Subscribes on a channel that has just signed in. `owed` are the jobs whose returns are still to come.
     pub fn open(channel: Arc<Channel>, owed: Vec<Jid>) -> Result<Self, Failure> {
-        channel.disconnect();
-        let credentials = channel.sign_in()?;
+        let credentials = channel.credentials()?;
         if credentials.is_brine() {
             let exchange = channel.exchange(extras::OPEN_LINK, &Map::new())?;
             let cipher = Cipher::for_minion(SealKey::parse(bytes_at(&exchange.open()?, "key")?)?);

@@ -11,8 +11,8 @@ use brine_config::Config;
 use brine_diagnostic::{Diagnostic, error};
 use brine_formats::argument;
 use brine_function::services::Progress;
-use brine_function::{Arguments, Context, Reply};
-use brine_names::Jid;
+use brine_function::{Arguments, Context};
+use brine_minion::{Caller, Failure, Job, Origin};
 use brine_output::Outputter;
 use brine_output::progress::StateMeters;
 use brine_value::{Map, Value, map};
@@ -22,6 +22,9 @@ use crate::exit::{Ending, Status, Stop};
 use crate::printer::{Printer, print_line};
 use crate::{identity, logging, session};
 use options::Options;
+
+/// Salt's exit status for a key that the master has not accepted yet.
+const KEY_PENDING: i32 = 2;
 
 pub fn run(words: Vec<OsString>) -> Ending {
     let options: Options = crate::options::parse("salt-call", words)?;
@@ -37,46 +40,52 @@ pub fn run(words: Vec<OsString>) -> Ending {
     identity::assume(&config.raw)?;
     logging::start(&config.raw, &config.warnings).map_err(usage)?;
     let mut printer = Printer::new(&config.raw)?;
-    let cx = context(config, &options)?;
-
-    match &options.function {
-        _ if options.doc => print_docs(&cx, options.function.as_deref().unwrap_or_default()),
-        Some(function) => call(&cx, function, &options, &mut printer),
-        None => {
-            printer.print(&under_local(cx.grains().all()), Outputter::Nested, 0)?;
-            Ok(Status::SUCCESS)
-        }
+    let config = Arc::new(config);
+    if let Some(function) = options.function.as_ref().filter(|_| !options.doc) {
+        return call(config, function, &options, &mut printer);
     }
+    let cx = Context::new(session::masterless(config).map_err(usage)?);
+    if options.doc {
+        return print_docs(&cx, options.function.as_deref().unwrap_or_default());
+    }
+    printer.print(&under_local(cx.grains().all()), Outputter::Nested, 0)?;
+    Ok(Status::SUCCESS)
 }
 
-fn context(config: Config, options: &Options) -> Result<Context, Stop> {
-    if !config.masterless && !options.doc && !options.grains_run {
-        return Err(
-            error!("Brine cannot use a master; give --local, or set `file_client: local`").into()
-        );
+fn start(config: Arc<Config>, job: Job) -> Result<(Caller, Context), Stop> {
+    let grains = session::grains(&config).map_err(|problem| Status::USAGE.because(problem))?;
+    let caller = Caller::start(session::FOR_MINION, config, grains, job).map_err(|failure| {
+        let is_pending = matches!(failure, Failure::Pending);
+        if is_pending { Status::from_retcode(KEY_PENDING) } else { Status::FAILURE }.because(failure)
+    })?;
+    let cx = caller.context()?;
+    let services = &cx.session().services;
+    let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
+    if is_watched && services.get::<dyn Progress>().is_none() {
+        services.put::<dyn Progress>(Arc::new(StateMeters::default()));
     }
-    let session =
-        session::masterless(Arc::new(config)).map_err(|problem| Status::USAGE.because(problem))?;
-    if io::stdout().is_terminal() && io::stderr().is_terminal() {
-        session.services.put::<dyn Progress>(Arc::new(StateMeters::default()));
-    }
-    Ok(Context::new(session))
+    Ok((caller, cx))
 }
 
-fn call(cx: &Context, function: &str, options: &Options, printer: &mut Printer) -> Ending {
-    if let Err(unknown) = cx.registry().function(function) {
-        return offer_similar(cx, function, unknown, printer);
-    }
-    let jid = Jid::generate();
+fn call(config: Arc<Config>, function: &str, options: &Options, printer: &mut Printer) -> Ending {
     let words: Vec<Value> =
         options.arguments.iter().map(|word| Value::text_or_bytes(word.as_bytes())).collect();
     let (positional, mut named) = argument::parse_input(words.iter().cloned(), &options.no_parse);
     let metadata = options.metadata.as_deref().map(argument::yamlify);
-    named.extend(map! { "__pub_fun" => function, "__pub_pid" => std::process::id(), "__pub_jid" => &jid, "__pub_tgt" => "salt-call" });
-    named.extend(metadata.clone().map(|metadata| ("__pub_metadata", metadata)));
+    let mut job = Job::local(function, words.clone().into(), Origin::Unreported);
+    let jid = job.jid.clone();
+    job.load.insert("tgt", "salt-call");
+    job.load.extend(metadata.clone().map(|metadata| ("metadata", metadata)));
+    named.extend(job.details());
+    named.remove("__pub_arg");
 
+    let (caller, cx) = start(config, job)?;
+    if let Err(unknown) = cx.registry().function(function) {
+        return offer_similar(&cx, function, unknown, printer);
+    }
     let reply = cx.invoke(function, &Arguments { positional, named })?;
-    let retcode = job_retcode(&reply);
+    caller.report(&reply);
+    let retcode = brine_minion::retcode(&reply);
     let (shown, outputter) = if options.print_metadata {
         let mut job = map! { "jid" => jid, "return" => reply.value, "retcode" => retcode };
         job.extend(reply.outputter.map(|outputter| ("out", outputter)));
@@ -94,14 +103,6 @@ fn call(cx: &Context, function: &str, options: &Options, printer: &mut Printer) 
     } else {
         Status::FAILURE
     })
-}
-
-/// A mapping whose `result` or `success` is false counts as a failure, whatever the function's own code.
-fn job_retcode(reply: &Reply) -> i32 {
-    let reports_failure = ["result", "success"]
-        .iter()
-        .any(|key| reply.value.get(*key).is_some_and(|flag| !flag.is_truthy()));
-    if reply.retcode == 0 { reports_failure.into() } else { reply.retcode }
 }
 
 /// `salt-call pkg.list` shows the functions whose names start that way.

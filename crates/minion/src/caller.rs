@@ -1,0 +1,98 @@
+//! A job that `salt-call` runs in its own process, with or without a master.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use brine_config::Config;
+use brine_diagnostic::{Result, error};
+use brine_function::services::Grains;
+use brine_function::{Context, Reply};
+
+use crate::remote::{self, Link};
+use crate::settings::Settings;
+use crate::spool::{Spool, Ticket};
+use crate::workbench::Workbench;
+use crate::{Failure, Job, Library, Origin};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+pub struct Caller {
+    bench: Workbench,
+    link: Option<Link>,
+    job: Job,
+    /// Lets `saltutil.running` see the call. One without a master writes nothing that it need not.
+    ticket: Option<Ticket>,
+}
+
+impl Caller {
+    /// Signs in to the first master that answers, unless the machine is masterless.
+    pub fn start(
+        library: Library,
+        config: Arc<Config>,
+        grains: Arc<dyn Grains>,
+        job: Job,
+    ) -> Result<Self, Failure> {
+        let needs_master = !config.masterless || config.flag("use_master_when_local");
+        let link = needs_master.then(|| sign_in(&config, &*grains)).transpose()?;
+        let ticket = link.as_ref().and_then(|_| Spool::in_cache(&config.cachedir).admit(&job).ok());
+        if let Some(ticket) = &ticket {
+            ticket.note(&job, std::process::id());
+        }
+        Ok(Self { bench: Workbench::new(library, config, grains, link.clone()), link, job, ticket })
+    }
+
+    pub fn context(&self) -> Result<Context> {
+        self.bench.context(&self.job, self.job.function().unwrap_or_default(), None)
+    }
+
+    /// Files the result in the master's job cache, or leaves that to the daemon if the master has gone.
+    pub fn report(&self, reply: &Reply) {
+        let (config, returned) = (&self.bench.config, self.job.single_return(reply.clone()));
+        self.bench.finish(&self.job, &returned);
+        let is_wanted = !config.masterless && !config.flag("no_return_event");
+        let Some(link) = self.link.as_ref().filter(|_| is_wanted) else { return };
+        if let Err(failure) = remote::deliver(link.channel(), Origin::Local, returned.clone()) {
+            tracing::warn!("The master does not have the result yet: {failure}");
+            let master = Some(link.name().to_owned());
+            let job = Job { origin: Origin::Local, master, ..self.job.clone() };
+            let spool = Spool::in_cache(&config.cachedir);
+            match spool.leave_return(&job, &returned) {
+                Ok(()) => spool.make_durable(&job.jid),
+                Err(problem) => tracing::warn!("{problem}"),
+            }
+        }
+    }
+}
+
+impl Drop for Caller {
+    fn drop(&mut self) {
+        if self.ticket.is_some() {
+            Spool::in_cache(&self.bench.config.cachedir).close(&self.job);
+        }
+    }
+}
+
+/// A master that is just starting is waited for as long as `auth_timeout`.
+fn sign_in(config: &Config, grains: &dyn Grains) -> Result<Link, Failure> {
+    let groups = Settings::read(config)?.groups();
+    let started = Instant::now();
+    let mut failure =
+        Failure::Failed(error!("`master_type` is `disable`; give --local, or set `file_client: local`"));
+    loop {
+        let mut patience = Duration::ZERO;
+        for (group, master) in groups.iter().flat_map(|group| group.iter().map(move |one| (group, one))) {
+            let others = groups.iter().filter(|other| *other != group).flatten();
+            let masters = [master].into_iter().chain(others).map(|name| (name.clone(), None));
+            let Some(link) = Link::to(config, grains, masters.collect())? else { continue };
+            match link.channel().sign_in() {
+                Ok(_) => return Ok(link),
+                Err(refusal) => failure = refusal,
+            }
+            patience = link.channel().settings().auth_timeout;
+        }
+        if !matches!(failure, Failure::Unreachable(_)) || started.elapsed() >= patience {
+            return Err(failure);
+        }
+        std::thread::sleep(RETRY_PAUSE);
+    }
+}

@@ -1,0 +1,207 @@
+//! Taking jobs on, and seeing that each gets exactly one return.
+
+use std::collections::VecDeque;
+use std::process::Child;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use brine_diagnostic::Result;
+use brine_function::services::Pillar;
+use brine_names::Jid;
+use brine_target::{Kind, Target};
+use brine_top::ThisMinion;
+use brine_value::{Map, Value, map};
+
+use super::Minion;
+use crate::spool::Ticket;
+use crate::workbench::Workbench;
+use crate::worker::Orders;
+use crate::{Job, Origin, launch, locked, remote};
+
+/// These are quick and need no master, and must work even when no further worker can start.
+const RUN_BY_DAEMON: [&str; 9] = [
+    "saltutil.find_job",
+    "saltutil.is_running",
+    "saltutil.kill_all_jobs",
+    "saltutil.kill_job",
+    "saltutil.running",
+    "saltutil.signal_job",
+    "saltutil.term_all_jobs",
+    "saltutil.term_job",
+    "test.ping",
+];
+
+#[derive(Default)]
+pub struct Jobs {
+    recent: Mutex<VecDeque<Jid>>,
+    /// The jobs that have a worker, followed by those that wait for one.
+    line: Mutex<Vec<Jid>>,
+    line_moved: Condvar,
+}
+
+impl Jobs {
+    fn leave_line(&self, jid: &Jid) {
+        locked(&self.line).retain(|other| other != jid);
+        self.line_moved.notify_all();
+    }
+}
+
+impl Minion {
+    /// Runs a job, unless it has run before. This returns at once.
+    pub fn start(self: &Arc<Self>, mut job: Job) {
+        if !self.is_new(&job.jid) {
+            return tracing::debug!("Job {} has come before", job.jid);
+        }
+        let uplink = self.uplink_of(job.master.as_deref());
+        match uplink {
+            Some(uplink) => drop(job.master.get_or_insert_with(|| uplink.master().name.clone())),
+            None => job.origin = Origin::Unreported,
+        }
+        if let Some(uplink) = uplink.filter(|_| job.load.get("start_event").is_some_and(Value::is_truthy)) {
+            uplink.outbox.post("_minion_event", self.start_event(&job));
+        }
+        if job.origin == Origin::Published && job.function().is_some_and(|name| RUN_BY_DAEMON.contains(&name)) {
+            return self.post_return(&job, job.run(&self.bench(), Some(&self.held_pillar(&job))));
+        }
+        // A full disk must not stop the job that may free it.
+        let ticket = self.spool.admit(&job);
+        let ticket = ticket.inspect_err(|problem| tracing::warn!("Job {} has no record: {problem}", job.jid)).ok();
+        locked(&self.jobs.line).push(job.jid.clone());
+        let supervised = job.clone();
+        if let Err(problem) = self.spawn("job", move |minion| minion.supervise(&supervised, ticket)) {
+            self.settle(&job, Some(format!("The job did not run: {problem}")));
+        }
+    }
+
+    /// Whether a job that this daemon knows of has a worker, or waits for one.
+    pub fn is_running(&self, jid: &Jid) -> bool {
+        locked(&self.jobs.line).contains(jid)
+    }
+
+    pub(super) fn is_targeted_by(&self, job: &Job) -> bool {
+        let judge = || -> Result<bool> {
+            let kind: Option<Kind> = job.load.get("tgt_type").unwrap_or(&Value::Null).parse()?;
+            let Some(expression) = job.load.get("tgt") else { return Ok(false) };
+            let delimiter = job.load.get_str("delimiter").unwrap_or(":");
+            let target = Target::parse(kind.unwrap_or(Kind::Glob), expression, delimiter, &self.config.nodegroups)?;
+            let pillar = self.held_pillar(job);
+            Ok(target.matches(&ThisMinion::new(&self.bench().context(job, "match", Some(&pillar))?)))
+        };
+        judge().inspect_err(|problem| tracing::warn!("The target of job {}: {problem}", job.jid)).unwrap_or(false)
+    }
+
+    /// Takes over the jobs of the daemon before this one.
+    pub(super) fn adopt_jobs(self: &Arc<Self>) -> Result<()> {
+        for (job, record) in self.spool.unsettled() {
+            locked(&self.jobs.line).push(job.jid.clone());
+            locked(&self.jobs.recent).push_back(job.jid.clone());
+            self.spawn("job", move |minion| {
+                while record.lock_shared().is_err() {
+                    std::thread::sleep(Duration::from_secs(1));
+                }
+                let reason = "The job has no result: its worker or the machine stopped before it finished";
+                minion.settle(&job, minion.spool.lacks_return(&job.jid).then(|| reason.into()));
+            })?;
+        }
+        Ok(())
+    }
+
+    fn is_new(&self, jid: &Jid) -> bool {
+        let mut recent = locked(&self.jobs.recent);
+        if recent.contains(jid) || self.spool.knows(jid) {
+            return false;
+        }
+        recent.push_back(jid.clone());
+        if recent.len() > self.settings.minion_jid_queue_hwm {
+            recent.pop_front();
+        }
+        true
+    }
+
+    fn supervise(&self, job: &Job, ticket: Option<Ticket>) {
+        self.wait_for_turn(job, ticket.as_ref());
+        let has_record = ticket.is_some();
+        let ended = self.uninterrupted(|| self.launch(job, ticket)).map(|mut worker| worker.wait());
+        let failure = match ended {
+            Err(problem) => Some(format!("The job did not run: {problem}")),
+            Ok(Ok(status)) if status.success() => None,
+            Ok(_) if has_record && !self.spool.lacks_return(&job.jid) => None,
+            Ok(Ok(status)) => Some(format!("The job has no result: its worker ended with {status}")),
+            Ok(Err(problem)) => Some(format!("The job has no result: its worker is lost: {problem}")),
+        };
+        self.settle(job, failure);
+    }
+
+    fn wait_for_turn(&self, job: &Job, ticket: Option<&Ticket>) {
+        let Ok(limit @ 1..) = usize::try_from(self.settings.process_count_max) else { return };
+        if let Some(ticket) = ticket {
+            ticket.note(job, 0);
+        }
+        let must_wait = |line: &mut Vec<Jid>| !line.iter().take(limit).any(|jid| *jid == job.jid);
+        drop(self.jobs.line_moved.wait_while(locked(&self.jobs.line), must_wait));
+    }
+
+    fn launch(&self, job: &Job, ticket: Option<Ticket>) -> Result<Child> {
+        let orders = rmp_serde::to_vec(&self.orders(job))?;
+        let started = launch::start(&job.jid, ticket.as_ref().map(|ticket| &ticket.0))?;
+        if let Some(ticket) = ticket {
+            ticket.note(job, started.process.id());
+        }
+        Ok(started.instruct(&orders))
+    }
+
+    fn orders(&self, job: &Job) -> Orders {
+        let own = self.uplink_of(job.master.as_deref());
+        let others = self.uplinks.iter().filter(|other| {
+            other.is_connected() && !own.is_some_and(|own| Arc::ptr_eq(own, other))
+        });
+        let masters = own.into_iter().chain(others).map(|uplink| uplink.master());
+        let mut settings = self.config.raw.clone();
+        if settings.get("master").is_some_and(|master| master.as_list().is_some()) {
+            settings.extend(own.map(|own| ("master", &own.master().name)));
+        }
+        Orders {
+            job: job.clone(),
+            settings,
+            grains: self.grains(),
+            pillar: self.pillar_from(own),
+            masters: masters.map(|master| (master.name.clone(), master.channel.known_credentials())).collect(),
+        }
+    }
+
+    /// `failure` stands in for the return that the job did not leave.
+    fn settle(&self, job: &Job, failure: Option<String>) {
+        if let Some(reason) = failure {
+            tracing::error!("Job {}: {reason}", job.jid);
+            let returned = job.failure(reason);
+            if job.origin != Origin::Unreported && self.spool.leave_return(job, &returned).is_err() {
+                self.post_return(job, returned);
+            }
+        }
+        self.spool.close(job);
+        self.jobs.leave_line(&job.jid);
+        self.uplinks.iter().for_each(|uplink| uplink.outbox.look_at_spool());
+    }
+
+    fn post_return(&self, job: &Job, returned: Map) {
+        if let Some(uplink) = self.uplink_of(job.master.as_deref()) {
+            uplink.outbox.post("_return", returned);
+        }
+    }
+
+    fn start_event(&self, job: &Job) -> Map {
+        let mut data = job.load.clone();
+        let shown = ["jid", "fun", "tgt", "tgt_type", "user", "master_id", "metadata"];
+        data.retain(|key, _| key.as_str().is_some_and(|key| shown.contains(&key)));
+        data.insert("id", &self.config.id);
+        map! { "tag" => format!("salt/job/{}/start/{}", job.jid, self.config.id), "data" => data }
+    }
+
+    fn bench(&self) -> Workbench {
+        Workbench::new(self.library, Arc::clone(&self.config), Arc::new(self.grains()), None)
+    }
+
+    fn held_pillar(&self, job: &Job) -> Pillar {
+        remote::pillar_from(self.pillar_from(self.uplink_of(job.master.as_deref())).unwrap_or_default())
+    }
+}
