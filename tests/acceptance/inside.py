@@ -36,6 +36,7 @@ def main(path: Path, master: Path, minion: Path, salt: Path) -> None:
     os.mkdir("/t")
     link_commands(master, minion)
     (RUN / "salt").symlink_to(salt)
+    (RUN / "project").symlink_to(Path(__file__).resolve().parents[2])
     for file, text in (this.files | {RUN / "script": this.sections["run"]}).items():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")

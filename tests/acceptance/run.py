@@ -73,6 +73,7 @@ def judge(this: Case, sides: Sides, record: bool) -> Verdict:
     # A Python environment's commands need the folder above them too.
     programs = [sides.master, sides.minion, sides.salt]
     folders = {HERE, this.path.parent, *(program.parent for program in programs if program.exists())}
+    folders |= {PROJECT / "examples", PROJECT / "packaging"}
     shown = [word for folder in sorted(folders) for word in ("--show", str(folder))]
     script = ["/usr/bin/python3", "-B", *map(str, [HERE / "inside.py", this.path, *programs])]
     done = sandboxed([*sandbox_options(this), *shown], *script)
