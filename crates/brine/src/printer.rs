@@ -67,11 +67,18 @@ impl Printer {
         Ok(Self { chosen, settings: Settings::new(settings, palette)?, file })
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// `suited` is the outputter that the data asks for, which the user's choice overrides.
-    pub fn print(&mut self, data: &Value, suited: Outputter, retcode: i32) -> Result<(), Stop> {
+    pub fn outputter_for(&self, suited: Outputter) -> Outputter {
         // `output: highstate` in a configuration file must not garble other functions' results.
-        let outputter =
-            self.chosen.filter(|chosen| *chosen != Outputter::Highstate).unwrap_or(suited);
+        self.chosen.filter(|chosen| *chosen != Outputter::Highstate).unwrap_or(suited)
+    }
+
+    pub fn print(&mut self, data: &Value, suited: Outputter, retcode: i32) -> Result<(), Stop> {
+        let outputter = self.outputter_for(suited);
         self.settings.failed = retcode != 0;
         let text = outputter.format(data, &self.settings);
         match &self.file {

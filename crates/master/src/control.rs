@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use brine_diagnostic::{Explain, Result, bail};
 use brine_host::accounts;
-use brine_store::Standing;
 use brine_wire::control::{self, HEADER_BYTES, Job, Refusal, Request, Update, Wait};
 use brine_wire::extras;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -62,20 +61,7 @@ async fn carry_out(master: &Arc<Master>, stream: &mut UnixStream, asker: Asker) 
                 })
                 .await
         }
-        Request::Presence => {
-            master
-                .offload(|master| {
-                    let (accepted, subscribers) =
-                        (master.keys.list(Standing::Accepted)?, master.broadcaster.addresses());
-                    Ok(Update::Presence(
-                        accepted
-                            .iter()
-                            .map(|id| master.roster.presence(id, &subscribers))
-                            .collect(),
-                    ))
-                })
-                .await
-        }
+        Request::Presence => master.offload(Master::presence).await.map(Update::Presence),
     }
 }
 

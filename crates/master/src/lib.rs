@@ -10,6 +10,7 @@ mod housekeeping;
 mod jobs;
 mod journal;
 mod net;
+mod presence;
 mod requests;
 mod roster;
 mod salt_files;
@@ -33,7 +34,7 @@ use brine_wire::server::{Identity, Signer};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
-pub use admission::evict;
+pub use admission::forget;
 use settings::Settings;
 
 /// As for the main thread: templates are rendered on the pool.
@@ -103,6 +104,9 @@ async fn serve(
     control::serve(&master)?;
     ports.serve(&master);
     tokio::spawn(housekeeping::run(Arc::clone(&master)));
+    if master.settings.presence_events {
+        tokio::spawn(presence::announce(Arc::clone(&master)));
+    }
     started();
     tokio::select! {
         _ = terminate.recv() => {}

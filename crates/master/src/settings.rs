@@ -99,6 +99,11 @@ pub struct Settings {
     /// Whether sign-ins fire events.
     #[arg(default = true)]
     pub auth_events: bool,
+    /// Whether events say who is connected.
+    pub presence_events: bool,
+    /// How often they do.
+    #[arg(default = Duration::from_secs(60))]
+    pub loop_interval: Duration,
     /// Whether a minion may delete its own key.
     #[arg(default = true)]
     pub allow_minion_key_revoke: bool,

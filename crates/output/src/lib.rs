@@ -1,5 +1,6 @@
 //! Outputters and live progress.
 
+pub mod fleet;
 mod highstate;
 mod key;
 mod nested;

@@ -3,7 +3,7 @@
 //! The kernel says which user is asking, so no key is needed, and an asker hears only about its own job.
 //! A connection carries one [`Request`], then [`Update`]s until [`Update::Finished`].
 
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -182,9 +182,14 @@ pub struct Updates(BufReader<UnixStream>);
 
 pub fn ask(sock_dir: &Path, request: &Request) -> Result<Updates> {
     let path = socket_path(sock_dir);
-    let mut stream = UnixStream::connect(&path)
-        .explain(|| format!("the master is not running: cannot connect to {}", path.display()))?;
-    stream.write_all(&frame(request)?).explain(|| "the master closed the connection")?;
+    let mut stream = match UnixStream::connect(&path) {
+        Err(problem) if problem.kind() == ErrorKind::PermissionDenied => {
+            bail!("this user may not open {}; be root, or be in `publisher_acl`", path.display())
+        }
+        stream => stream.explain(|| format!("the master is not running: cannot connect to {}", path.display()))?,
+    };
+    // A master that refuses the asker says why and hangs up, perhaps before the request is written.
+    let _ = stream.write_all(&frame(request)?);
     Ok(Updates(BufReader::new(stream)))
 }
 

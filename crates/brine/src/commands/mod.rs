@@ -1,6 +1,11 @@
 //! The commands, by Salt's names and as subcommands of `brine`.
 
 mod call;
+mod cp;
+mod exec;
+mod key;
+mod lab;
+mod run;
 mod master;
 mod minion;
 mod reference;
@@ -31,6 +36,11 @@ const COMMANDS: &[Command] = &[
         about: "Run a function on this machine",
         run: call::run,
     },
+    Command { name: "exec", salt_name: Some("salt"), about: "Run a function on minions", run: exec::run },
+    Command { name: "key", salt_name: Some("salt-key"), about: "Manage minions' keys", run: key::run },
+    Command { name: "run", salt_name: Some("salt-run"), about: "Run a runner on the master", run: run::run },
+    Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", run: cp::run },
+    Command { name: "lab", salt_name: None, about: "Try a small fleet in a temporary folder", run: lab::run },
     Command {
         name: "master",
         salt_name: Some("salt-master"),

@@ -2,6 +2,7 @@
 
 mod daemon;
 mod files;
+mod fleet;
 mod grains;
 mod master;
 mod pillar;
@@ -10,6 +11,7 @@ mod renderer;
 
 pub use daemon::*;
 pub use files::*;
+pub use fleet::*;
 pub use grains::*;
 pub use master::*;
 pub use pillar::*;

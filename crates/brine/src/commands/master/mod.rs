@@ -1,11 +1,14 @@
 //! `salt-master`: the daemon that minions connect to.
 
+pub mod shared;
+
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use brine_client::Client;
 use brine_config::Config;
-use brine_diagnostic::{Diagnostic, Result, bail};
-use brine_function::services::Grains;
+use brine_diagnostic::{Diagnostic, Result};
+use brine_function::services::{Fleet, Grains, MasterCall};
 use brine_function::{Arguments, Session};
 use brine_master::Library;
 use brine_value::Value;
@@ -34,8 +37,9 @@ pub fn run(words: Vec<OsString>) -> Ending {
     identity::assume(&config.raw)?;
     logging::start(&config.raw, &config.warnings).map_err(usage)?;
 
+    let library = Box::new(BuiltIn(shared::client(&config)?));
     let mut pid_file = None;
-    let served = brine_master::run(Arc::clone(&config), Box::new(BuiltIn), || {
+    let served = brine_master::run(Arc::clone(&config), library, || {
         pid_file = Some(PidFile::write(&config));
         tracing::info!("The master is ready");
     });
@@ -43,14 +47,14 @@ pub fn run(words: Vec<OsString>) -> Ending {
     Ok(Status::SUCCESS)
 }
 
-struct BuiltIn;
+struct BuiltIn(Client);
 
 impl Library for BuiltIn {
     fn session(&self, config: Arc<Config>, grains: Arc<dyn Grains>) -> Session {
-        session::local(config, grains)
+        self.0.plug_into(session::local(config, grains))
     }
 
-    fn run_runner(&self, name: &str, _arguments: &Arguments) -> Result<Value> {
-        bail!("'{name}' is not available.")
+    fn run_runner(&self, name: &str, arguments: &Arguments) -> Result<Value> {
+        Ok(self.0.run_runner(&MasterCall::new(name, arguments.clone()))?.value)
     }
 }

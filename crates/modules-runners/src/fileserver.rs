@@ -1,0 +1,89 @@
+//! What the master serves under `salt://`.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use brine_function::Module;
+use brine_function::prelude::*;
+use brine_function::services::{FileSource, Listing};
+
+pub const MODULE: Module = Module {
+    name: "fileserver",
+    doc: "The files that the master serves.",
+    functions: &[CLEAR_FILE_LIST_CACHE, DIR_LIST, EMPTY_DIR_LIST, ENVS, FILE_LIST, SYMLINK_LIST],
+    states: &[],
+};
+
+#[derive(Args)]
+pub struct Served {
+    /// The environment.
+    #[arg(default = "base")]
+    saltenv: String,
+    /// Only these backends; or, with a leading `-`, all but these.
+    backend: OneOrMany<String>,
+}
+
+impl Served {
+    fn listing(&self, cx: &Context) -> Result<Arc<Listing>> {
+        source(cx, &self.backend)?.list(cx, &self.saltenv, "")
+    }
+}
+
+fn source(cx: &Context, backends: &[String]) -> Result<Arc<dyn FileSource>> {
+    match backends.iter().find(|backend| *backend != "roots") {
+        Some(backend) => bail!("Brine does not support the file server backend `{backend}`"),
+        None => Ok(Arc::clone(&cx.session().files)),
+    }
+}
+
+/// Returns the environments.
+#[function(unsupported = "sources")]
+pub fn envs(
+    cx: &Context,
+    /// Only these backends; or, with a leading `-`, all but these.
+    backend: OneOrMany<String>,
+) -> Result<Vec<String>> {
+    let mut names = source(cx, &backend)?.environments(cx)?;
+    names.sort();
+    Ok(names)
+}
+
+/// Returns an environment's files.
+#[function]
+pub fn file_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<Vec<String>> {
+    Ok(served.listing(cx)?.files.clone())
+}
+
+/// Returns an environment's folders.
+#[function]
+pub fn dir_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<Vec<String>> {
+    Ok(served.listing(cx)?.folders.clone())
+}
+
+/// Returns an environment's empty folders.
+#[function]
+pub fn empty_dir_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<List> {
+    let listing = served.listing(cx)?;
+    let paths = listing.files.iter().chain(&listing.folders);
+    let parents: HashSet<_> = paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).chain(["."]).collect();
+    Ok(listing.folders.iter().filter(|folder| !parents.contains(folder.as_str())).collect())
+}
+
+/// Returns an environment's symbolic links, with their targets.
+#[function]
+pub fn symlink_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<Value> {
+    Ok(served.listing(cx)?.symlinks.clone().into())
+}
+
+/// Returns an empty mapping: the master's lists of files are never stale, so there is nothing to clear.
+#[function]
+pub fn clear_file_list_cache(
+    /// The environments.
+    #[arg(name = "saltenv")]
+    _saltenv: OneOrMany<String>,
+    /// The backends.
+    #[arg(name = "backend")]
+    _backend: OneOrMany<String>,
+) -> Map {
+    Map::new()
+}
