@@ -23,6 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
+    brine_config::follow_links_with(brine_modules_sources::follow_link);
     let run = || commands::run(std::env::args_os().collect());
     let status = match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
         Ok(command) => command.join().unwrap_or(Status::INTERNAL_ERROR),

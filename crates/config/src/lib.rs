@@ -3,6 +3,7 @@
 mod defaults;
 mod identity;
 mod layers;
+mod links;
 mod master;
 mod paths;
 mod sections;
@@ -14,6 +15,7 @@ use brine_diagnostic::Result;
 use brine_value::{FromValue, Map, Str, Value};
 
 pub use layers::Layers;
+pub use links::{LinkFollower, follow_links_with};
 pub use paths::expand_glob;
 pub use sections::{
     FileServing, HttpSettings, MergeStrategy, PillarSettings, Proxy, RootFolders, TopMerging,
@@ -75,6 +77,7 @@ impl Config {
     }
 
     fn resolve(mut layers: Layers) -> Result<Self> {
+        links::follow_all(&mut layers)?;
         if layers.name("saltenv")?.is_none()
             && let Some(environment) = layers.name("environment")?
         {

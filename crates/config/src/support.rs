@@ -29,7 +29,7 @@ pub fn check(layers: &mut Layers, masterless: bool) -> Result<()> {
         }
     }
     let backends: OneOrMany<String> = layers.get("fileserver_backend")?;
-    match backends.iter().find(|backend| masterless && *backend != "roots") {
+    match backends.iter().find(|backend| masterless && !matches!(backend.as_str(), "roots" | "git" | "gitfs")) {
         Some(backend) => {
             let problem = error!("Brine does not support the file server backend `{backend}`");
             Err(layers.blame("fileserver_backend", problem))

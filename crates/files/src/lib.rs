@@ -2,10 +2,13 @@
 
 pub mod fetch;
 mod ftp;
+pub mod git;
 pub mod http;
+mod layered;
 mod roots;
 mod url;
 
+pub use layered::{Layered, backends, configured};
 pub use roots::Roots;
 pub use url::{Url, redact};
 

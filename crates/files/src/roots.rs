@@ -14,6 +14,7 @@ use brine_formats::glob;
 use brine_formats::regex::{Flags, Regex};
 use brine_function::services::{FileSource, Listing, SourceFile};
 use brine_function::{Context, Explain, Result};
+use brine_value::Str;
 
 use crate::contained;
 
@@ -23,14 +24,20 @@ const ANY_ENVIRONMENT: &str = "__env__";
 pub struct Roots {
     folders: RootFolders,
     /// Keeps this source's facts apart from another's.
-    serial: usize,
+    identity: Str,
 }
 
 impl Roots {
     /// The settings on ignored files and symbolic links come from the context of each call.
     pub fn new(folders: RootFolders) -> Self {
         static SERIAL: AtomicUsize = AtomicUsize::new(0);
-        Self { folders, serial: SERIAL.fetch_add(1, Ordering::Relaxed) }
+        Self { folders, identity: SERIAL.fetch_add(1, Ordering::Relaxed).to_string().into() }
+    }
+
+    /// One folder as the environment `base`. All sources for the same folder share their facts.
+    pub(crate) fn of_folder(folder: PathBuf) -> Self {
+        let identity = folder.to_string_lossy().as_ref().into();
+        Self { folders: RootFolders(vec![("base".into(), vec![folder])]), identity }
     }
 
     fn folders_of(&self, saltenv: &str) -> Cow<'_, [PathBuf]> {
@@ -70,7 +77,7 @@ impl Roots {
     ) -> Result<T> {
         let answers = cx.facts().get_or_default::<Answers<T>>();
         let answers = || answers.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (self.serial, saltenv.into(), path.into());
+        let key = (self.identity.clone(), saltenv.into(), path.into());
         if let Some(answer) = answers().get(&key) {
             return Ok(answer.clone());
         }
@@ -80,7 +87,7 @@ impl Roots {
     }
 }
 
-type Question = (usize, brine_value::Str, brine_value::Str);
+type Question = (Str, Str, Str);
 
 struct Answers<T>(Mutex<foldhash::HashMap<Question, T>>);
 

@@ -100,7 +100,10 @@ pub fn get(
         }
     };
     match found {
-        Some(value) => crate::sdb::get(cx, value, false),
+        Some(Value::Str(uri)) if uri.starts_with("sdb://") => {
+            cx.call("sdb.get", &Arguments::new().arg(uri))
+        }
+        Some(value) => Ok(value),
         None => Ok(default),
     }
 }

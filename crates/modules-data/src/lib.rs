@@ -12,7 +12,6 @@ mod matching;
 mod pillar;
 mod random;
 mod saltutil;
-mod sdb;
 mod slsutil;
 mod store;
 mod sys;
@@ -36,7 +35,6 @@ pub static MODULES: &[Module] = &[
     random::MODULE,
     saltutil::MODULE,
     saltutil::SYNC_MODULE,
-    sdb::MODULE,
     slsutil::MODULE,
     store::MODULE,
     sys::MODULE,

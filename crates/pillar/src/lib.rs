@@ -4,20 +4,25 @@ mod decrypt;
 mod external;
 mod merging;
 mod sls;
+mod trace;
+mod watch;
 
 use std::sync::Arc;
 
 use brine_config::{Config, MergeStrategy, RootFolders};
 use brine_files::Roots;
 use brine_function::services::{FileSource, Pillar, PillarCell, PillarRequest, PillarSource};
-use brine_function::{Context, Diagnostic, error};
+use brine_function::{Context, Diagnostic, Shelf, error};
 use brine_top::{PillarTop, Tree};
 use brine_value::{List, Map, Str, Value};
 
 pub use decrypt::{decrypt, decrypt_overrides};
 pub use merging::Merging;
+pub use trace::{Explanation, Origin, Step};
+pub use watch::{EtcdWatcher, PillarChange};
 
 use crate::sls::SlsFiles;
+use crate::trace::{Layer, Source};
 
 /// Compiles from this machine's `pillar_roots` and external pillars, for whichever minion the context is.
 pub struct LocalPillar {
@@ -29,14 +34,30 @@ impl LocalPillar {
     pub fn new(config: Arc<Config>) -> Self {
         Self { files: Arc::new(Roots::new(config.pillar_roots.clone())), config }
     }
-}
 
-impl PillarSource for LocalPillar {
-    fn compile(&self, cx: &Context, request: &PillarRequest) -> Pillar {
+    /// Compiles the context's pillar, and tells how `key` came by its value.
+    pub fn explain(
+        &self,
+        cx: &Context,
+        request: &PillarRequest,
+        key: &str,
+        delimiter: &str,
+    ) -> Explanation {
+        let cx = seeing(cx, &Map::new());
+        let mut compiler = self.compiler(&cx, request);
+        let compiled = compiler.compile();
+        Explanation {
+            value: compiled.data.traverse(key, delimiter).cloned(),
+            steps: compiled.history(compiler.merging, key, delimiter),
+            pillar: Pillar { data: compiled.data, errors: compiler.errors },
+        }
+    }
+
+    fn compiler<'a>(&'a self, cx: &'a Context, request: &'a PillarRequest) -> Compiler<'a> {
         let config = &*self.config;
         let saltenv = request.saltenv.as_deref().or(config.saltenv.as_deref());
         let inherited = saltenv.filter(|_| config.flag("pillarenv_from_saltenv"));
-        let mut compiler = Compiler {
+        Compiler {
             cx,
             config,
             files: &self.files,
@@ -49,8 +70,14 @@ impl PillarSource for LocalPillar {
                 config.pillar.merge_lists,
             ),
             errors: Vec::new(),
-        };
-        let mut data = compiler.compile();
+        }
+    }
+}
+
+impl PillarSource for LocalPillar {
+    fn compile(&self, cx: &Context, request: &PillarRequest) -> Pillar {
+        let mut compiler = self.compiler(cx, request);
+        let mut data = compiler.compile().data;
         let errors = compiler.errors;
         if !errors.is_empty() {
             errors
@@ -75,30 +102,32 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn compile(&mut self) -> Map {
+    fn compile(&mut self) -> Layer {
         let configured = self.config.raw.get("pillar").and_then(Value::as_map).cloned();
-        let mut data = configured.clone().unwrap_or_default();
-        let top = self.read_top(&data);
+        let mut all = Layer::untraced(configured.clone().unwrap_or_default());
+        let top = self.read_top(&all.data);
         if self.config.pillar.external_first {
-            data.extend(self.add_external(self.overrides.clone()));
-            let from_files = self.render_files(top, &data);
-            self.merging.merge(&mut data, &from_files);
+            all.merge(Merging::TopLevel, self.add_external(Layer::untraced(self.overrides.clone())));
+            let from_files = self.render_files(top, &all.data);
+            all.merge(self.merging, from_files);
         } else {
-            data.extend(self.render_files(top, &data));
-            data = self.add_external(data);
+            let from_files = self.render_files(top, &all.data);
+            all.merge(Merging::TopLevel, from_files);
+            all = self.add_external(all);
         }
         if self.config.flag("pillar_opts") {
-            data.insert("master", &self.config.raw);
+            all.data.insert("master", &self.config.raw);
         }
-        if let Some(mut configured) = configured {
-            self.merging.merge(&mut configured, &data);
-            data = configured;
+        if let Some(configured) = configured {
+            let mut below = Layer::new(configured, Source::Whole(Origin::Configuration));
+            below.merge(self.merging, all);
+            all = below;
         }
-        self.merging.merge(&mut data, self.overrides);
-        if let Err(problem) = decrypt::configured_keys(self.cx, self.config, &mut data) {
+        all.merge(self.merging, Layer::new(self.overrides.clone(), Source::Whole(Origin::CommandLine)));
+        if let Err(problem) = decrypt::configured_keys(self.cx, self.config, &mut all.data) {
             self.errors.push(problem);
         }
-        data
+        all
     }
 
     fn read_top(&mut self, known: &Map) -> PillarTop {
@@ -139,7 +168,7 @@ impl Compiler<'_> {
     }
 
     /// Templates and matchers see `known` as the pillar, and never each other's data.
-    fn render_files(&mut self, top: PillarTop, known: &Map) -> Map {
+    fn render_files(&mut self, top: PillarTop, known: &Map) -> Layer {
         let cx = seeing(self.cx, known);
         let mut assigned = top.assign(&cx, self.pillarenv).unwrap_or_else(|problem| {
             self.errors.push(problem);
@@ -150,7 +179,7 @@ impl Compiler<'_> {
             order.iter().position(|name| *name == each.saltenv).unwrap_or(order.len())
         });
 
-        let mut data = self.overrides.clone();
+        let mut all = Layer::untraced(self.overrides.clone());
         for each in assigned.iter().filter(|each| !each.entries.is_empty()) {
             if !self.environments().contains(&each.saltenv) {
                 let problem = error!("`pillar_roots` has no environment `{}`", each.saltenv);
@@ -162,32 +191,35 @@ impl Compiler<'_> {
             }
             let tree = Tree::of_pillar(&cx, self.files, &each.saltenv);
             let files = SlsFiles::new(&tree, &self.config.pillar, self.merging, &each.entries);
-            self.errors.extend(files.merge_into(&mut data));
+            self.errors.extend(files.merge_into(&mut all));
         }
-        data
+        all
     }
 
     /// Each source sees what came before it.
-    fn add_external(&mut self, mut data: Map) -> Map {
+    fn add_external(&mut self, mut all: Layer) -> Layer {
         if !self.config.pillar.external.is_empty() {
-            self.merging.merge(&mut data, self.overrides);
+            self.merging.merge(&mut all.data, self.overrides);
         }
+        let memory = Shelf::default();
         for (name, settings) in &self.config.pillar.external {
             let call = external::Call {
-                cx: &seeing(self.cx, &data),
+                cx: &seeing(self.cx, &all.data),
                 config: self.config,
                 pillarenv: self.pillarenv,
                 environment: self.default_environment(),
                 settings,
+                merging: self.merging,
+                memory: &memory,
             };
             match external::load(name, &call) {
-                Ok(found) => self.merging.merge(&mut data, &found),
+                Ok(found) => all.merge(self.merging, found),
                 Err(problem) => {
                     self.errors.push(problem.context(format!("external pillar `{name}`")))
                 }
             }
         }
-        data
+        all
     }
 }
 

@@ -6,9 +6,10 @@ use brine_config::PillarSettings;
 use brine_function::services::SourceFile;
 use brine_function::{Args, Diagnostic, Explain, Location, Result, bail, error};
 use brine_top::{Entry, Tree};
-use brine_value::{Map, Str, Value, map};
+use brine_value::{Map, Str, Value};
 
 use crate::Merging;
+use crate::trace::{Layer, Source};
 
 const MAX_INCLUDE_DEPTH: usize = 100;
 
@@ -18,7 +19,7 @@ pub struct SlsFiles<'a> {
     merging: Merging,
     entries: &'a [Entry],
     /// Each file's own data. As in Salt, a file that is included again is not rendered again.
-    rendered: HashMap<Str, Map>,
+    rendered: HashMap<Str, Layer>,
     errors: Vec<Diagnostic>,
 }
 
@@ -48,7 +49,7 @@ impl<'a> SlsFiles<'a> {
         Self { tree, settings, merging, entries, rendered: HashMap::new(), errors: Vec::new() }
     }
 
-    pub fn merge_into(mut self, data: &mut Map) -> Vec<Diagnostic> {
+    pub fn merge_into(mut self, all: &mut Layer) -> Vec<Diagnostic> {
         for entry in self.entries {
             let reference =
                 Reference { location: entry.location.clone(), defaults: Map::new(), depth: 0 };
@@ -56,7 +57,7 @@ impl<'a> SlsFiles<'a> {
                 self.tree.matching_sls(&entry.sls).map(|names| or_itself(names, &entry.sls));
             for name in self.noting_failure(names, &reference) {
                 let found = self.load(&name, &reference);
-                self.merging.merge(data, &self.noting_failure(found, &reference));
+                all.merge(self.merging, self.noting_failure(found, &reference));
             }
         }
         self.errors
@@ -69,13 +70,13 @@ impl<'a> SlsFiles<'a> {
         })
     }
 
-    fn load(&mut self, sls: &Str, reference: &Reference) -> Result<Map> {
+    fn load(&mut self, sls: &Str, reference: &Reference) -> Result<Layer> {
         if reference.depth > MAX_INCLUDE_DEPTH {
             bail!("pillar files include each other more than {MAX_INCLUDE_DEPTH} deep");
         }
         let Some(file) = self.tree.find_sls(sls)? else {
             if self.entries.iter().any(|entry| entry.ignore_missing && entry.sls == *sls) {
-                return Ok(Map::new());
+                return Ok(Layer::default());
             }
             bail!("there is no pillar SLS `{sls}` in the environment `{}`", self.tree.saltenv());
         };
@@ -84,7 +85,7 @@ impl<'a> SlsFiles<'a> {
         {
             bail!("pillar SLS `{sls}`: Brine does not support `!aggregate` across files");
         }
-        self.rendered.insert(sls.clone(), Map::new());
+        self.rendered.insert(sls.clone(), Layer::default());
         let rendered = self.tree.render(&file, Some(sls), reference.defaults.clone());
         let rendered = rendered.explain(|| format!("pillar SLS `{sls}`"))?;
         let start = || Location::new(file.path.to_string_lossy(), 1);
@@ -100,6 +101,7 @@ impl<'a> SlsFiles<'a> {
             }
         };
         let includes = own.remove("include");
+        let own = Layer::new(own, Source::File { lines: rendered.origins.clone(), start: start() });
         self.rendered.insert(sls.clone(), own.clone());
         let Some(includes) = includes else { return Ok(own) };
         let Value::List(includes) = includes else {
@@ -116,7 +118,7 @@ impl<'a> SlsFiles<'a> {
         }
         layers.insert(if self.settings.includes_override_sls { 0 } else { layers.len() }, own);
         let merged = layers.into_iter().reduce(|mut merged, layer| {
-            self.merging.merge(&mut merged, &layer);
+            merged.merge(self.merging, layer);
             merged
         });
         Ok(merged.unwrap_or_default())
@@ -128,7 +130,7 @@ impl<'a> SlsFiles<'a> {
         include: &Value,
         package: &[&str],
         reference: &mut Reference,
-    ) -> Result<Vec<Map>> {
+    ) -> Result<Vec<Layer>> {
         let (name, options) = match include.as_map().and_then(|pair| pair.get_index(0)) {
             Some((name, options)) => {
                 let options = options.parse::<Option<Map>>()?.unwrap_or_default();
@@ -143,13 +145,13 @@ impl<'a> SlsFiles<'a> {
             let found =
                 self.rendered.get(&name).cloned().map_or_else(|| self.load(&name, reference), Ok);
             let found = self.noting_failure(found, reference);
-            if !found.is_empty() {
+            if !found.data.is_empty() {
                 let keys = options
                     .key
                     .iter()
                     .filter(|key| !key.is_empty())
                     .flat_map(|key| key.rsplit(':'));
-                layers.push(keys.fold(found, |inner, key| map! { key => inner }));
+                layers.push(keys.fold(found, Layer::nested_under));
             }
         }
         Ok(layers)

@@ -1,14 +1,19 @@
 //! The sources that `ext_pillar` may name. One that fails is an error, never an empty answer.
 
 mod command;
+pub mod etcd;
 mod file_tree;
+mod git;
 mod stack;
 
 use brine_config::Config;
-use brine_function::{Args, Context, Explain, Result, bail, did_you_mean};
+use brine_function::{Args, Context, Explain, Result, Shelf, bail, did_you_mean};
 use brine_target::{Kind, Target};
 use brine_top::ThisMinion;
 use brine_value::{Map, Str, Value, map};
+
+use crate::Merging;
+use crate::trace::{self, Layer, Origin};
 
 /// What a source is given. The context's pillar is what has been compiled so far.
 pub struct Call<'a> {
@@ -18,23 +23,38 @@ pub struct Call<'a> {
     /// `pillarenv`, else `saltenv`, else `base`.
     pub environment: &'a str,
     pub settings: &'a Value,
+    pub merging: Merging,
+    /// Shared by the sources of one compilation.
+    pub memory: &'a Shelf,
 }
 
-type Source = fn(&Call<'_>) -> Result<Map>;
+enum Source {
+    Plain(fn(&Call<'_>) -> Result<Map>),
+    /// Knows where each of its keys came from.
+    Traced(fn(&Call<'_>) -> Result<Layer>),
+}
 
 const SOURCES: &[(&str, Source)] = &[
-    ("cmd_json", command::json),
-    ("cmd_yaml", command::yaml),
-    ("cmd_yamlex", command::yaml),
-    ("file_tree", file_tree::load),
-    ("gpg", gpg),
-    ("nodegroups", nodegroups),
-    ("stack", stack::load),
+    ("cmd_json", Source::Plain(command::json)),
+    ("cmd_yaml", Source::Plain(command::yaml)),
+    ("cmd_yamlex", Source::Plain(command::yaml)),
+    ("etcd", Source::Traced(etcd::load)),
+    ("file_tree", Source::Plain(file_tree::load)),
+    ("git", Source::Traced(git::load)),
+    ("gpg", Source::Traced(gpg)),
+    ("nodegroups", Source::Plain(nodegroups)),
+    ("stack", Source::Plain(stack::load)),
 ];
 
-pub fn load(name: &str, call: &Call<'_>) -> Result<Map> {
+pub fn load(name: &str, call: &Call<'_>) -> Result<Layer> {
+    let opaque = |data| Layer::new(data, trace::Source::Whole(Origin::External(name.into())));
+    // Users' own modules may replace a built-in one.
+    if let Some(found) = call.cx.registry().external_pillar(name, call.settings)? {
+        return Ok(opaque(if found.is_truthy() { found.parse()? } else { Map::new() }));
+    }
     match SOURCES.iter().find(|(known, _)| *known == name) {
-        Some((_, source)) => source(call),
+        Some((_, Source::Traced(source))) => source(call),
+        Some((_, Source::Plain(source))) => source(call).map(opaque),
         None => bail!(
             "Brine does not support it{}",
             did_you_mean(name, SOURCES.iter().map(|(known, _)| known))
@@ -72,9 +92,10 @@ impl Call<'_> {
     }
 }
 
-/// Decrypts all that came before.
-fn gpg(call: &Call<'_>) -> Result<Map> {
-    Ok(crate::decrypt(call.cx, &call.cx.pillar().data.clone().into(), "gpg")?.parse()?)
+/// Decrypts all that came before, which keeps its origins.
+fn gpg(call: &Call<'_>) -> Result<Layer> {
+    let decrypted = crate::decrypt(call.cx, &call.cx.pillar().data.clone().into(), "gpg")?;
+    Ok(Layer::untraced(decrypted.parse()?))
 }
 
 #[derive(Args)]
