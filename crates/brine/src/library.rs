@@ -2,7 +2,7 @@
 
 use brine_function::{Module, Registry};
 
-pub static MINION: Registry = Registry::new(MINION_TABLES);
+pub static MINION: Registry = Registry::new(MINION_TABLES).extended_by(&brine_python::MINION);
 
 static MINION_TABLES: &[&[Module]] = &[
     brine_modules_accounts::MODULES,
@@ -21,4 +21,5 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_tools::MODULES,
     brine_modules_system::MODULES,
     brine_modules_sources::MODULES,
+    brine_python::MODULES,
 ];

@@ -1,0 +1,1 @@
+"""The part of Salt's Python interface that users' modules commonly import."""

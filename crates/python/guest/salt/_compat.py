@@ -1,0 +1,5 @@
+"""What Salt once carried copies of."""
+
+import ipaddress
+
+__all__ = ["ipaddress"]

@@ -1,0 +1,44 @@
+"""Digests and Base64."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+
+from salt.utils.stringutils import to_bytes
+
+
+def base64_b64encode(instr: str | bytes) -> str:
+    return base64.b64encode(to_bytes(instr)).decode()
+
+
+def base64_b64decode(instr: str | bytes) -> str | bytes:
+    decoded = base64.b64decode(instr)
+    try:
+        return decoded.decode()
+    except UnicodeDecodeError:
+        return decoded
+
+
+def get_hash(path: str, form: str = "sha256", chunk_size: int = 65536) -> str:
+    digest = hashlib.new(form)
+    with open(path, "rb") as file:
+        while chunk := file.read(chunk_size):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def md5_digest(instr: str | bytes) -> str:
+    return hashlib.md5(to_bytes(instr)).hexdigest()
+
+
+def sha1_digest(instr: str | bytes) -> str:
+    return hashlib.sha1(to_bytes(instr)).hexdigest()
+
+
+def sha256_digest(instr: str | bytes) -> str:
+    return hashlib.sha256(to_bytes(instr)).hexdigest()
+
+
+def sha512_digest(instr: str | bytes) -> str:
+    return hashlib.sha512(to_bytes(instr)).hexdigest()
