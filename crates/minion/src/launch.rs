@@ -1,5 +1,6 @@
 //! Starting a worker where no stop of the minion's service will reach it.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
@@ -23,6 +24,9 @@ static NEEDS_SCOPE: LazyLock<bool> = LazyLock::new(|| {
         && std::fs::read_to_string("/proc/self/cgroup").is_ok_and(is_service)
 });
 
+/// How a worker's environment differs from the daemon's. `None` removes a variable.
+pub type Variables = BTreeMap<String, Option<String>>;
+
 /// A worker that has left the daemon's session, and waits for its orders.
 pub struct Started {
     pub process: Child,
@@ -30,12 +34,12 @@ pub struct Started {
 }
 
 /// The worker shares the lock on `record` from its first instant.
-pub fn start(jid: &Jid, record: Option<&File>) -> Result<Started> {
+pub fn start(jid: &Jid, record: Option<&File>, variables: &Variables) -> Result<Started> {
     if *NEEDS_SCOPE {
         let mut command = Command::new("systemd-run");
         command.args(["--scope", "--quiet", &format!("--description=Brine job {jid}")]);
         command.arg(format!("/proc/{}/exe", std::process::id()));
-        match spawn(command, jid, record) {
+        match spawn(command, jid, record, variables) {
             Ok(started) => return Ok(started),
             Err(problem) => tracing::warn!(
                 "Job {jid} may not survive a restart of the minion: systemd-run failed: {problem}"
@@ -45,16 +49,22 @@ pub fn start(jid: &Jid, record: Option<&File>) -> Result<Started> {
     // The running program, even if an upgrade has replaced its file. Scripts look for the daemon by its name.
     let mut command = Command::new("/proc/self/exe");
     command.arg0("brine");
-    spawn(command, jid, record)
+    spawn(command, jid, record, variables)
 }
 
-fn spawn(mut command: Command, jid: &Jid, record: Option<&File>) -> Result<Started> {
+fn spawn(mut command: Command, jid: &Jid, record: Option<&File>, variables: &Variables) -> Result<Started> {
     let (mut line, far_end) = UnixStream::pair()?;
     let record = record.map(File::try_clone).transpose()?;
     command.args(["worker", jid]).stdin(OwnedFd::from(far_end));
     command.stdout(record.map_or_else(Stdio::null, Stdio::from));
     for name in DAEMON_ONLY {
         command.env_remove(name);
+    }
+    for (name, value) in variables {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
     }
     let mut process = command.spawn().explain(|| "cannot start a process")?;
     // It holds the far end, whose closing is how an early death shows.

@@ -62,6 +62,7 @@ pub fn execute_as_written(cx: &Context, line: &CommandLine, options: &Options) -
     if options.caller.is_job {
         check_permitted(cx, line)?;
     }
+    check_restart(cx, line)?;
     let through_shell = options.python_shell.unwrap_or_else(|| {
         options.caller.is_job || matches!(cx.config().setting("cmd_safe"), Ok(Some(false)))
     });
@@ -180,6 +181,17 @@ fn check_permitted(cx: &Context, line: &CommandLine) -> Result<()> {
         bail!("the setting `cmd_whitelist_glob` does not allow this command");
     }
     Ok(())
+}
+
+/// Only a line that does nothing else is judged: a longer one may mend the configuration first.
+fn check_restart(cx: &Context, line: &CommandLine) -> Result<()> {
+    let text = line.joined();
+    let words = || text.split_whitespace();
+    let is_restart = |word: &str| word.ends_with("restart") || word == "force-reload";
+    if !words().any(is_restart) || text.trim_end_matches(['&', '\n', ' ']).contains([';', '&', '|', '\n']) {
+        return Ok(());
+    }
+    words().try_for_each(|word| cx.check_before_restart(word))
 }
 
 fn judge(output: &Output, options: &Options) -> Result<Finished> {

@@ -29,6 +29,9 @@ impl From<Root> for Manner {
 
 impl Order {
     fn give(&self, cx: &Context, verb: Verb) -> Result<Reply> {
+        if matches!(verb, Verb::Restart | Verb::ForceReload) {
+            cx.check_before_restart(&self.name)?;
+        }
         Ok(provider(cx)?.control(verb, &self.name, &self.manner)?.reply())
     }
 }

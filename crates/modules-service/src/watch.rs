@@ -36,6 +36,9 @@ fn plan(service: Service, verb: Verb) -> Plan {
     let comment = format!("The service {} would {}", service.name, verb.as_str());
     Plan::change(comment, Map::new(), move |cx, outcome| {
         let (provider, name) = (provider(cx)?, &service.name);
+        if matches!(verb, Verb::Restart | Verb::ForceReload) {
+            cx.check_before_restart(name)?;
+        }
         if verb == Verb::Start && kind(cx)? != Kind::Runit {
             // Clears what a crashed service left behind, and may well fail if there is nothing.
             _ = provider.control(Verb::Stop, name, &service.manner)?;

@@ -1,6 +1,7 @@
 //! The top files of a highstate.
 
 use brine_config::{TopMerging, TopSettings};
+use brine_function::services::MasterLink;
 use brine_function::{Context, Result, bail, error};
 use brine_value::{Str, Value};
 
@@ -37,7 +38,24 @@ pub fn state_top(cx: &Context, choice: StateTop<'_>) -> Result<Vec<Assigned>> {
             apply(cx, &saltenv, &rules, &mut assigned)?;
         }
     }
+    add_external(cx, choice.saltenv, &mut assigned)?;
     Ok(assigned)
+}
+
+/// What the `master_tops` of a Salt master give this minion.
+fn add_external(cx: &Context, only: Option<&str>, assigned: &mut Vec<Assigned>) -> Result<()> {
+    let master = cx.session().services.get::<dyn MasterLink>();
+    let Some(master) = master.filter(|_| !cx.config().masterless) else { return Ok(()) };
+    for (saltenv, names) in &master.external_tops(cx)? {
+        let saltenv = saltenv.to_text();
+        if only.is_none_or(|only| only == saltenv) {
+            let entry = |sls| Entry { sls, location: None, ignore_missing: false };
+            let entries = entries_of(assigned, &saltenv);
+            let place = if cx.config().flag("master_tops_first") { 0 } else { entries.len() };
+            entries.splice(place..place, names.parse::<Vec<Str>>()?.into_iter().map(entry));
+        }
+    }
+    Ok(())
 }
 
 /// The environments of a highstate: those of `env_order`, or else `base` and then the rest.

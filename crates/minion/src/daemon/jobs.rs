@@ -37,9 +37,29 @@ pub struct Jobs {
     /// The jobs that have a worker, followed by those that wait for one.
     line: Mutex<Vec<Jid>>,
     line_moved: Condvar,
+    variables: Mutex<launch::Variables>,
 }
 
 impl Jobs {
+    /// Changes the environment of later jobs, as an `environ_setenv` event asks.
+    pub fn set_environment(&self, request: &Map) {
+        let is_on = |name| request.get(name).is_some_and(Value::is_truthy);
+        let cleared = (!is_on("false_unsets")).then(String::new);
+        let mut variables = locked(&self.variables);
+        if is_on("clear_all") {
+            let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+            variables.extend(inherited.map(|name| (name, None)));
+            variables.values_mut().for_each(|value| value.clone_from(&cleared));
+        }
+        for (name, value) in request.get("environ").and_then(Value::as_map).into_iter().flatten() {
+            let (name, value) = (name.to_text(), value.as_str().map(String::from));
+            // A variable that no process can have would keep every later worker from starting.
+            if !name.contains('\0') && value.as_ref().is_none_or(|value| !value.contains('\0')) {
+                variables.insert(name.into(), value.or_else(|| cleared.clone()));
+            }
+        }
+    }
+
     fn leave_line(&self, jid: &Jid) {
         locked(&self.line).retain(|other| other != jid);
         self.line_moved.notify_all();
@@ -143,7 +163,8 @@ impl Minion {
 
     fn launch(&self, job: &Job, ticket: Option<Ticket>) -> Result<Child> {
         let orders = rmp_serde::to_vec(&self.orders(job))?;
-        let started = launch::start(&job.jid, ticket.as_ref().map(|ticket| &ticket.0))?;
+        let variables = locked(&self.jobs.variables).clone();
+        let started = launch::start(&job.jid, ticket.as_ref().map(|ticket| &ticket.0), &variables)?;
         if let Some(ticket) = ticket {
             ticket.note(job, started.process.id());
         }

@@ -113,6 +113,7 @@ fn obey(minion: &Minion, Event { tag, mut data }: Event) -> Result<()> {
     match tag.as_str() {
         "pillar_refresh" | "grains_refresh" => minion.refresh(Refresh { grains: true, pillar: true })?,
         "module_refresh" => minion.refresh(Refresh { grains: true, pillar: false })?,
+        "environ_setenv" => minion.jobs.set_environment(&data),
         "fire_master" => {
             data.retain(|key, value| key == "pretag" || key != "_stamp" && !value.is_null());
             minion.fire_master(&data);

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use brine_formats::{text, yaml};
 use brine_function::prelude::*;
+use brine_function::services::Refresh;
 use brine_host::fs::{WholeFile, read_if_exists};
 
 /// Sets several top-level grains, and returns them.
@@ -35,10 +36,7 @@ pub fn setvals(
     }
     brine_host::fs::makedirs(&cx.config().config_dir)?;
     WholeFile::at(&path).write(yaml::dump(&stored.into(), &yaml::DumpOptions::block()))?;
-    cx.grains().refresh();
-    if refresh_pillar && !cx.config().masterless {
-        cx.scope().pillar.forget();
-    }
+    cx.refresh(Refresh { grains: true, pillar: refresh_pillar && !cx.config().masterless });
     Ok(grains)
 }
 

@@ -52,6 +52,9 @@ impl Supervisor {
             Some(program) => program.clone(),
             None => "supervisorctl".into(),
         };
+        if let ("restart", Some(name)) = (action, name) {
+            cx.check_before_restart(name)?;
+        }
         // A whole group is `group:` to these actions, and `group` to those that edit the configuration.
         let name = name.map(|name| match action {
             "add" | "remove" | "update" => name.trim_end_matches(":*").trim_end_matches(':'),
