@@ -6,6 +6,7 @@ mod exit;
 mod identity;
 mod library;
 mod logging;
+mod name_service;
 mod options;
 mod printer;
 mod session;
@@ -23,6 +24,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
+    name_service::use_built_in_sources();
     brine_config::follow_links_with(brine_modules_sources::follow_link);
     let run = || commands::run(std::env::args_os().collect());
     let status = match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {

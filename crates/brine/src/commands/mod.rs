@@ -8,7 +8,9 @@ mod lab;
 mod run;
 mod master;
 mod minion;
+mod install;
 mod reference;
+mod ssh;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -55,6 +57,30 @@ const COMMANDS: &[Command] = &[
     },
     Command { name: "worker", salt_name: None, about: "", run: minion::run_worker },
     Command {
+        name: "ssh",
+        salt_name: Some("salt-ssh"),
+        about: "Run a function on hosts that have no minion",
+        run: ssh::run,
+    },
+    Command {
+        name: "ssh-agent",
+        salt_name: None,
+        about: "",
+        run: ssh::agent,
+    },
+    Command {
+        name: "install",
+        salt_name: None,
+        about: "Install this binary, with Salt's commands and services",
+        run: install::install,
+    },
+    Command {
+        name: "uninstall",
+        salt_name: None,
+        about: "Undo an install",
+        run: install::uninstall,
+    },
+    Command {
         name: "reference",
         salt_name: None,
         about: "Write the reference pages",
@@ -67,6 +93,9 @@ pub fn run(words: Vec<OsString>) -> Status {
 }
 
 fn dispatch(words: Vec<OsString>) -> Ending {
+    if let Some(answer) = words.get(1..).and_then(brine_ssh::connection::askpass::answer) {
+        return print_line(answer).map(|()| Status::SUCCESS);
+    }
     let mut words = words.into_iter();
     let started_as = words.next().unwrap_or_default();
     let started_as =
@@ -79,6 +108,7 @@ fn dispatch(words: Vec<OsString>) -> Ending {
             Status::USAGE.because(error!("Brine {} has no `{started_as}` command", version::BRINE))
         );
     }
+    crate::options::generate::if_asked(&outline(), words.as_slice())?;
     let first = words.next().unwrap_or_default();
     match &*first.to_string_lossy() {
         "" => Err(Status::USAGE.because(error!("{}", help()))),
@@ -96,6 +126,15 @@ fn dispatch(words: Vec<OsString>) -> Ending {
             }
         },
     }
+}
+
+/// What the manual page and the completions of `brine` itself are made from.
+fn outline() -> clap::Command {
+    let shown = COMMANDS.iter().filter(|command| !command.about.is_empty());
+    clap::Command::new("brine")
+        .about("SaltStack rebuilt as one binary")
+        .disable_help_subcommand(true)
+        .subcommands(shown.map(|command| clap::Command::new(command.name).about(command.about)))
 }
 
 fn help() -> String {

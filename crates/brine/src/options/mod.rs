@@ -2,6 +2,7 @@
 //!
 //! An option's field has the name of the setting that it overrides, which is also its name in a Saltfile.
 
+pub mod generate;
 mod output;
 mod saltfile;
 
@@ -28,6 +29,7 @@ pub fn parse<T: Parser>(name: &'static str, mut words: Vec<OsString>) -> Result<
         .no_binary_name(true)
         .infer_long_args(true)
         .args_override_self(true);
+    generate::if_asked(&command, &words)?;
     let mut matches = matches_of(&mut command, &words)?;
     if matches.get_flag("version") {
         print_line(version::line(name))?;

@@ -1,0 +1,24 @@
+refuse() {
+  echo "$1; name another folder as thin_dir in the roster" >&2
+  exit 73
+}
+case $thin_dir in "~/"*) thin_dir=$HOME/${thin_dir#??} ;; esac
+folder=$thin_dir/.brine-$(id -u)$suffix
+binary=$folder/brine-$digest
+[ -d "$folder" ] || (umask 077 && mkdir -p "$folder") || refuse "cannot make $folder"
+[ -O "$folder" ] && [ ! -L "$folder" ] || refuse "$folder belongs to another user"
+if [ ! -x "$binary" ]; then
+  echo "need $platform"
+  read -r length || exit
+  find "$folder" -maxdepth 1 -name "brine-*" -mtime +7 -exec rm -f {} +
+  draft=$binary.$$
+  if head -c "$length" >"$draft" && [ "$(wc -c <"$draft")" -eq "$length" ]; then
+    chmod 700 "$draft" && mv -f "$draft" "$binary"
+  else
+    rm -f "$draft"
+    refuse "cannot write $binary"
+  fi
+  [ -x "$binary" ] || refuse "programs cannot run from $folder"
+fi
+echo ready
+exec "$binary" ssh-agent "$folder"
