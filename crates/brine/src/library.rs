@@ -22,4 +22,5 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_system::MODULES,
     brine_modules_sources::MODULES,
     brine_python::MODULES,
+    crate::commands::master::saltutil::MODULES,
 ];

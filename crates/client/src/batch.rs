@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use brine_diagnostic::{Result, bail};
 use brine_function::Arguments;
-use brine_function::services::{Batching, Fleet, FleetJob, FleetTarget, Gathered, JobUpdate, Published};
+use brine_function::services::{
+    Batching, Fleet, FleetJob, FleetTarget, Gathered, JobUpdate, Published,
+};
 use brine_names::Jid;
 
 use crate::Client;
@@ -93,7 +95,9 @@ fn follow_in_batches(
             relay(following, sender.clone())?;
             continue;
         }
-        let patience = resting.front().map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
+        let patience = resting
+            .front()
+            .map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
         let update = match updates.recv_timeout(patience) {
             Ok(update) => update?,
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => continue,
@@ -121,9 +125,11 @@ fn relay(mut following: Following, updates: Sender<Result<JobUpdate>>) -> Result
     std::thread::Builder::new().spawn(move || {
         while let Some(update) = following.next().transpose() {
             let is_own = match &update {
-                Ok(JobUpdate::Returned(minion, _) | JobUpdate::Absent(minion, _) | JobUpdate::Declined(minion)) => {
-                    awaited.remove(minion)
-                }
+                Ok(
+                    JobUpdate::Returned(minion, _)
+                    | JobUpdate::Absent(minion, _)
+                    | JobUpdate::Declined(minion),
+                ) => awaited.remove(minion),
                 _ => true,
             };
             let is_last = update.is_err();

@@ -22,7 +22,8 @@ pub enum Kind {
 impl Client {
     /// The manuals of the functions whose names fit a glob.
     pub fn manuals(&self, kind: Kind, pattern: &str) -> Result<Map> {
-        let describe = Context::new(self.session_without_grains()).registry().function("sys.doc")?;
+        let describe =
+            Context::new(self.session_without_grains()).registry().function("sys.doc")?;
         Ok(describe.call(&self.catalogue(kind), &Arguments::new().arg(pattern))?.value.parse()?)
     }
 
@@ -60,7 +61,8 @@ impl Client {
         };
         self.announce(&format!("{tag}/new"), record.clone());
 
-        let cx = Context::new(self.plug_into((self.library.own_session)(Arc::clone(&self.config))?));
+        let cx =
+            Context::new(self.plug_into((self.library.own_session)(Arc::clone(&self.config))?));
         let arguments = call.arguments.clone().named("__pub_jid", &jid).named("__pub_user", user);
         let reply = cx.invoke_as(&call.function, function, &arguments);
         record.extend(match &reply {
@@ -68,7 +70,9 @@ impl Client {
                 map! { "return" => &reply.value, "success" => reply.retcode == 0 }
             }
             Ok(reply) => map! { "return" => (), "success" => reply.retcode == 0 },
-            Err(problem) => map! { "return" => problem.to_string(), "success" => false, "retcode" => 1 },
+            Err(problem) => {
+                map! { "return" => problem.to_string(), "success" => false, "retcode" => 1 }
+            }
         });
         let is_kept = kind == Kind::Runner
             && self.config.flag("job_cache")
@@ -86,13 +90,16 @@ impl Client {
         let job = Job { jid: jid.clone(), load, expected: vec![master.clone()], is_open: false };
         let load = map! { "return" => Event::new("", record.clone()).data };
         let returned = Return { jid: jid.clone(), minion: master, load };
-        self.store()?.write(|batch| batch.add_job(&job).and_then(|()| batch.add_return(&returned)).map(drop))
+        self.store()?
+            .write(|batch| batch.add_job(&job).and_then(|()| batch.add_return(&returned)).map(drop))
     }
 }
 
 /// Copies of the job store would make it feed on itself, and private keys and settings are for the asker alone.
 fn is_worth_repeating(function: &str) -> bool {
-    !["jobs.", "key.gen", "config.", "test.get_opts"].iter().any(|start| function.starts_with(start))
+    !["jobs.", "key.gen", "config.", "test.get_opts"]
+        .iter()
+        .any(|start| function.starts_with(start))
 }
 
 fn own_user() -> String {

@@ -40,9 +40,13 @@ impl Copying<'_> {
             if source.is_dir() {
                 bail!("{} is a folder, which needs --chunked", source.display());
             }
-            let content = fs::read(source).explain(|| format!("cannot read {}", source.display()))?;
+            let content =
+                fs::read(source).explain(|| format!("cannot read {}", source.display()))?;
             let text = String::from_utf8(content).ok();
-            files.insert(source, text.explain(|| format!("{} is not text, and needs --chunked", source.display()))?);
+            files.insert(
+                source,
+                text.explain(|| format!("{} is not text, and needs --chunked", source.display()))?,
+            );
         }
         let arguments = Arguments::new().arg(files).arg(self.destination);
         Ok(self.fleet.gather(&FleetJob::new(self.target.clone(), "cp.recv", arguments))?.values())
@@ -55,7 +59,8 @@ impl Copying<'_> {
             let outcomes = if item.is_folder {
                 self.send(self.target.clone(), Arguments::new().arg(&item.destination).arg(()))?
             } else {
-                self.send_file(&item, chunking).explain(|| format!("cannot send {}", item.source.display()))?
+                self.send_file(&item, chunking)
+                    .explain(|| format!("cannot send {}", item.source.display()))?
             };
             for (minion, outcome) in outcomes {
                 results.child(minion).insert(&item.destination, outcome);
@@ -82,7 +87,8 @@ impl Copying<'_> {
                 .arg(mode);
             outcomes.extend(self.send(target, arguments)?);
             // A minion that missed a piece gets no more, or its copy would look whole and have a hole.
-            let sound: Vec<_> = outcomes.iter().filter(|(_, outcome)| is_done(outcome)).map(|(id, _)| id).collect();
+            let sound: Vec<_> =
+                outcomes.iter().filter(|(_, outcome)| is_done(outcome)).map(|(id, _)| id).collect();
             if sound.is_empty() {
                 break;
             }

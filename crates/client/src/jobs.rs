@@ -6,7 +6,9 @@ use brine_diagnostic::{Explain, Result, bail};
 use brine_function::services::{Absent, FleetJob, FleetTarget, JobUpdate, MinionReturn, Published};
 use brine_names::{Jid, MinionId};
 use brine_value::{Map, Value};
-use brine_wire::control::{self, Absence, Job, Presence, Refusal, Request, Target, Update, Updates, Wait};
+use brine_wire::control::{
+    self, Absence, Job, Presence, Refusal, Request, Target, Update, Updates, Wait,
+};
 
 use crate::Client;
 
@@ -34,7 +36,9 @@ impl Client {
     }
 
     pub(crate) fn send_and_follow(&self, job: &FleetJob) -> Result<Following> {
-        let or_setting = |given: Option<Duration>, name: &str| match given.filter(|given| !given.is_zero()) {
+        let or_setting = |given: Option<Duration>, name: &str| match given
+            .filter(|given| !given.is_zero())
+        {
             Some(given) => Ok(given),
             None => self.config.setting(name)?.explain(|| format!("the setting `{name}` is empty")),
         };
@@ -58,7 +62,9 @@ impl Following {
     /// `None` once every minion is accounted for.
     pub fn next(&mut self) -> Result<Option<JobUpdate>> {
         let update = receive(&mut self.updates).map_err(|problem| match &self.published.jid {
-            Some(jid) => problem.note(format!("the job goes on; `salt-run jobs.lookup_jid {jid}` shows its returns")),
+            Some(jid) => problem.note(format!(
+                "the job goes on; `salt-run jobs.lookup_jid {jid}` shows its returns"
+            )),
             None => problem,
         })?;
         Ok(Some(match update {
@@ -67,11 +73,16 @@ impl Following {
             Some(Update::Progress { minion, done, total }) => {
                 JobUpdate::Progress { minion: minion.to_string(), done, total }
             }
-            Some(Update::Returned(minion, load)) => JobUpdate::Returned(minion.to_string(), returned(&load)),
+            Some(Update::Returned(minion, load)) => {
+                JobUpdate::Returned(minion.to_string(), returned(&load))
+            }
             Some(Update::Declined(minion)) => JobUpdate::Declined(minion.to_string()),
             Some(Update::Absent(minion, absence)) => {
                 let was_sent = !matches!(absence, Absence::Offline { .. });
-                JobUpdate::Absent(minion.to_string(), Absent { was_sent, reason: absence.to_string() })
+                JobUpdate::Absent(
+                    minion.to_string(),
+                    Absent { was_sent, reason: absence.to_string() },
+                )
             }
             Some(_) => bail!("the master's answer is not about the job"),
         }))
@@ -81,7 +92,9 @@ impl Following {
 fn receive(updates: &mut Updates) -> Result<Option<Update>> {
     match updates.receive()? {
         // Scripts look for Salt's sentence.
-        Some(Update::Refused(Refusal::NotPermitted(reason))) => bail!("Authorization error occurred: {reason}"),
+        Some(Update::Refused(Refusal::NotPermitted(reason))) => {
+            bail!("Authorization error occurred: {reason}")
+        }
         Some(Update::Refused(Refusal::Failed(reason))) => bail!("{reason}"),
         update => Ok(update),
     }

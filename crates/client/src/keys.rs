@@ -16,7 +16,8 @@ use brine_wire::crypto::{self, PrivateKey, PublicKey, Signing};
 use crate::Client;
 
 /// The order in which Salt lists them.
-pub const STANDINGS: [Standing; 4] = [Standing::Pending, Standing::Rejected, Standing::Accepted, Standing::Denied];
+pub const STANDINGS: [Standing; 4] =
+    [Standing::Pending, Standing::Rejected, Standing::Accepted, Standing::Denied];
 /// The heading of the master's own key files.
 const LOCAL: &str = "local";
 
@@ -35,7 +36,9 @@ impl Chosen {
     pub fn to_map(&self) -> Map {
         let groups = self.0.chunk_by(|left, right| left.0 == right.0);
         groups
-            .filter_map(|group| Some((group.first()?.0.as_str(), group.iter().map(|(_, id)| id).collect::<List>())))
+            .filter_map(|group| {
+                Some((group.first()?.0.as_str(), group.iter().map(|(_, id)| id).collect::<List>()))
+            })
             .collect()
     }
 }
@@ -48,7 +51,9 @@ pub fn standings_called(word: &str) -> Result<&'static [Standing]> {
         _ if word.starts_with("rej") => &[Standing::Rejected],
         _ if word.starts_with("den") => &[Standing::Denied],
         _ if word.starts_with("all") => &STANDINGS,
-        _ => bail!("`{word}` is not one of pre, un, unaccepted, acc, accepted, rej, rejected, den, denied or all"),
+        _ => bail!(
+            "`{word}` is not one of pre, un, unaccepted, acc, accepted, rej, rejected, den, denied or all"
+        ),
     })
 }
 
@@ -110,7 +115,10 @@ impl Client {
             keys.remove(Standing::Rejected, id)?;
         }
         keys.change(id, from, Standing::Accepted)?;
-        self.announce("salt/key", map! { "result" => true, "act" => "accepted", "id" => id, "pub" => pem });
+        self.announce(
+            "salt/key",
+            map! { "result" => true, "act" => "accepted", "id" => id, "pub" => pem },
+        );
         Ok(())
     }
 
@@ -123,7 +131,10 @@ impl Client {
         if from == Standing::Accepted || keys.read(Standing::Accepted, id)?.is_some() {
             self.shut_out(id)?;
         }
-        self.announce("salt/key", map! { "result" => true, "act" => "rejected", "id" => id, "pub" => pem });
+        self.announce(
+            "salt/key",
+            map! { "result" => true, "act" => "rejected", "id" => id, "pub" => pem },
+        );
         Ok(())
     }
 
@@ -163,7 +174,9 @@ impl Client {
             (None, Some(bits)) if request.private.is_none() => {
                 PrivateKey::read_or_create(&self.pki_dir, &signer_name, bits)?
             }
-            (None, _) => bail!("there is no signing key {}; --auto-create makes one", private.display()),
+            (None, _) => {
+                bail!("there is no signing key {}; --auto-create makes one", private.display())
+            }
         };
         let public = request.public.map_or_else(|| self.own_public_key(), read)?;
         PublicKey::parse(&public).explain(|| "the key to sign")?;
@@ -172,7 +185,8 @@ impl Client {
         if path.exists() {
             bail!("{} exists already; remove it to sign again", path.display());
         }
-        let algorithm: Signing = self.config.setting("publish_signing_algorithm")?.unwrap_or_default();
+        let algorithm: Signing =
+            self.config.setting("publish_signing_algorithm")?.unwrap_or_default();
         let signature = signer.sign(algorithm, crypto::normalised(&public).as_bytes())?;
         brine_host::fs::write(&path, BASE64_STANDARD.encode(signature) + "\n")
     }
@@ -207,7 +221,9 @@ impl Client {
     fn describe_keys(&self, patterns: &[String], describe: impl Fn(&str) -> String) -> Result<Map> {
         let mut described = Map::new();
         for (standing, id) in self.match_keys(patterns)?.0 {
-            described.child(standing.as_str()).insert(&id, describe(&self.key_text(standing, &id)?));
+            described
+                .child(standing.as_str())
+                .insert(&id, describe(&self.key_text(standing, &id)?));
         }
         Ok(described)
     }
@@ -216,7 +232,8 @@ impl Client {
         if !self.pki_dir.exists() {
             return Ok(Vec::new());
         }
-        let entries = fs::read_dir(&self.pki_dir).explain(|| format!("cannot list {}", self.pki_dir.display()))?;
+        let entries = fs::read_dir(&self.pki_dir)
+            .explain(|| format!("cannot list {}", self.pki_dir.display()))?;
         let names = entries.flatten().filter(|entry| entry.path().is_file());
         let mut names: Vec<_> = names
             .filter_map(|entry| entry.file_name().into_string().ok())

@@ -49,7 +49,8 @@ pub struct Client {
 
 impl Client {
     pub fn new(config: Arc<Config>, library: Library) -> Result<Self> {
-        let folder = |name: &str| config.setting(name)?.explain(|| format!("the setting `{name}` is empty"));
+        let folder =
+            |name: &str| config.setting(name)?.explain(|| format!("the setting `{name}` is empty"));
         Ok(Self { sock_dir: folder("sock_dir")?, pki_dir: folder("pki_dir")?, config, library })
     }
 

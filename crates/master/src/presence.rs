@@ -13,7 +13,8 @@ use crate::Master;
 
 impl Master {
     pub(crate) fn presence(&self) -> Result<Vec<Presence>> {
-        let (accepted, subscribers) = (self.keys.list(Standing::Accepted)?, self.broadcaster.addresses());
+        let (accepted, subscribers) =
+            (self.keys.list(Standing::Accepted)?, self.broadcaster.addresses());
         Ok(accepted.iter().map(|id| self.roster.presence(id, &subscribers)).collect())
     }
 }
@@ -23,7 +24,9 @@ pub async fn announce(master: Arc<Master>) {
     loop {
         tokio::time::sleep(master.settings.loop_interval.max(Duration::from_secs(1))).await;
         let present: BTreeSet<_> = match master.offload(Master::presence).await {
-            Ok(minions) => minions.into_iter().filter(|each| each.connected).map(|each| each.minion).collect(),
+            Ok(minions) => {
+                minions.into_iter().filter(|each| each.connected).map(|each| each.minion).collect()
+            }
             Err(problem) => {
                 tracing::error!("Cannot tell who is connected: {problem}");
                 continue;
@@ -32,7 +35,9 @@ pub async fn announce(master: Arc<Master>) {
         if present != before {
             let (new, lost): (List, List) =
                 (present.difference(&before).collect(), before.difference(&present).collect());
-            master.bus.fire(|| ("salt/presence/change".into(), map! { "new" => new, "lost" => lost }));
+            master
+                .bus
+                .fire(|| ("salt/presence/change".into(), map! { "new" => new, "lost" => lost }));
         }
         master.bus.fire(|| ("salt/presence/present".into(), map! { "present" => present.clone() }));
         before = present;

@@ -12,7 +12,16 @@ use crate::Targeted;
 pub const MODULE: Module = Module {
     name: "cache",
     doc: "The grains, pillar and mine that the master holds for each minion.",
-    functions: &[CLEAR_ALL, CLEAR_GRAINS, CLEAR_MINE, CLEAR_MINE_FUNC, CLEAR_PILLAR, GRAINS, MINE, PILLAR],
+    functions: &[
+        CLEAR_ALL,
+        CLEAR_GRAINS,
+        CLEAR_MINE,
+        CLEAR_MINE_FUNC,
+        CLEAR_PILLAR,
+        GRAINS,
+        MINE,
+        PILLAR,
+    ],
     states: &[],
 };
 
@@ -83,7 +92,11 @@ pub fn clear_all(cx: &Context, #[arg(flatten)] minions: Clearing) -> Result<bool
 }
 
 impl Clearing {
-    fn clear(self, cx: &Context, clear: impl Fn(&Batch<'_>, &MinionId) -> Result<()>) -> Result<bool> {
+    fn clear(
+        self,
+        cx: &Context,
+        clear: impl Fn(&Batch<'_>, &MinionId) -> Result<()>,
+    ) -> Result<bool> {
         let Some(expression) = self.tgt else { return Ok(false) };
         let client = Client::of(cx)?;
         let store = client.store()?;
@@ -92,8 +105,16 @@ impl Clearing {
     }
 }
 
-pub fn read(cx: &Context, target: &FleetTarget, part: fn(&Store, &MinionId) -> Result<Option<Map>>) -> Result<Map> {
+pub fn read(
+    cx: &Context,
+    target: &FleetTarget,
+    part: fn(&Store, &MinionId) -> Result<Option<Map>>,
+) -> Result<Map> {
     let client = Client::of(cx)?;
     let store = client.store()?;
-    client.select(&store, target)?.iter().map(|id| Ok((id, part(&store, id)?.unwrap_or_default()))).collect()
+    client
+        .select(&store, target)?
+        .iter()
+        .map(|id| Ok((id, part(&store, id)?.unwrap_or_default())))
+        .collect()
 }

@@ -3,7 +3,8 @@
 use brine_function::Module;
 use brine_function::prelude::*;
 
-pub const MODULE: Module = Module { name: "config", doc: "The master's settings.", functions: &[GET], states: &[] };
+pub const MODULE: Module =
+    Module { name: "config", doc: "The master's settings.", functions: &[GET], states: &[] };
 
 /// Returns a setting, following it if it is an `sdb://` address.
 #[function]
@@ -19,7 +20,9 @@ pub fn get(
     delimiter: String,
 ) -> Result<Value> {
     match Value::from(&cx.config().raw).traverse(&key, &delimiter) {
-        Some(Value::Str(text)) if text.starts_with("sdb://") => cx.call("sdb.get", &Arguments::new().arg(text)),
+        Some(Value::Str(text)) if text.starts_with("sdb://") => {
+            cx.call("sdb.get", &Arguments::new().arg(text))
+        }
         found => Ok(found.cloned().unwrap_or(default)),
     }
 }

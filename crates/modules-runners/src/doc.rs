@@ -5,8 +5,12 @@ use brine_function::Module;
 use brine_function::prelude::*;
 use brine_function::services::{FleetJob, FleetTarget};
 
-pub const MODULE: Module =
-    Module { name: "doc", doc: "The manuals of all functions.", functions: &[EXECUTION, RUNNER, WHEEL], states: &[] };
+pub const MODULE: Module = Module {
+    name: "doc",
+    doc: "The manuals of all functions.",
+    functions: &[EXECUTION, RUNNER, WHEEL],
+    states: &[],
+};
 
 /// Returns the manual of each runner.
 #[function]

@@ -3,7 +3,8 @@
 use brine_function::Module;
 use brine_function::prelude::*;
 
-pub const MODULE: Module = Module { name: "error", doc: "Failing on purpose.", functions: &[RAISE], states: &[] };
+pub const MODULE: Module =
+    Module { name: "error", doc: "Failing on purpose.", functions: &[RAISE], states: &[] };
 
 /// Fails with a message, or with no `name` does nothing.
 #[function(name = "error")]

@@ -7,10 +7,15 @@ use brine_formats::{glob, json};
 use brine_function::Module;
 use brine_function::prelude::*;
 
-pub const MODULE: Module = Module { name: "event", doc: "The master's event bus.", functions: &[SEND], states: &[] };
+pub const MODULE: Module =
+    Module { name: "event", doc: "The master's event bus.", functions: &[SEND], states: &[] };
 
-pub const STATE_MODULE: Module =
-    Module { name: "state", doc: "Watching the master's events.", functions: &[EVENT], states: &[] };
+pub const STATE_MODULE: Module = Module {
+    name: "state",
+    doc: "Watching the master's events.",
+    functions: &[EVENT],
+    states: &[],
+};
 
 choice! {
     pub enum Node {
@@ -59,7 +64,8 @@ pub fn event(
         None => crate::fleet(cx)?.listen(),
     };
     let regex = Regex::new(&tagmatch, Flags::NONE).ok();
-    let layout = if pretty { json::DumpOptions::indented(4).sorted() } else { json::DumpOptions::default() };
+    let layout =
+        if pretty { json::DumpOptions::indented(4).sorted() } else { json::DumpOptions::default() };
     let (mut events, mut left) = (listen()?, u64::try_from(count).ok().map(|count| count.max(1)));
     while left != Some(0) {
         let Ok(Some((tag, data))) = events.next(None) else {
@@ -68,7 +74,8 @@ pub fn event(
             events = listen().unwrap_or(events);
             continue;
         };
-        let fits_regex = |regex: &Regex| regex.full_match(tag.as_str()).is_ok_and(|found| found.is_some());
+        let fits_regex =
+            |regex: &Regex| regex.full_match(tag.as_str()).is_ok_and(|found| found.is_some());
         if !glob::matches(&tagmatch, &tag) && !regex.as_ref().is_some_and(fits_regex) {
             continue;
         }

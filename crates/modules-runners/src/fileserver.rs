@@ -29,11 +29,22 @@ impl Served {
     }
 }
 
-fn source(cx: &Context, backends: &[String]) -> Result<Arc<dyn FileSource>> {
-    match backends.iter().find(|backend| *backend != "roots") {
-        Some(backend) => bail!("Brine does not support the file server backend `{backend}`"),
-        None => Ok(Arc::clone(&cx.session().files)),
+fn source(cx: &Context, asked: &[String]) -> Result<Arc<dyn FileSource>> {
+    let asked = asked.iter().flat_map(|names| names.split(',')).map(str::trim);
+    let (dropped, kept): (Vec<_>, Vec<_>) = asked.partition(|name| name.starts_with('-'));
+    let mut names: Vec<Str> = kept.into_iter().map(Str::from).collect();
+    if names.is_empty() {
+        names = cx.config().setting::<OneOrMany<Str>>("fileserver_backend")?.unwrap_or_default().0;
     }
+    if let Some(unknown) =
+        names.iter().find(|name| !matches!(name.as_str(), "roots" | "git" | "gitfs"))
+    {
+        bail!("Brine does not support the file server backend `{unknown}`");
+    }
+    // `git` and `gitfs` are one.
+    let stem = |name: &str| name.trim_start_matches('-').trim_end_matches("fs").to_owned();
+    names.retain(|name| dropped.iter().all(|dropped| stem(dropped) != stem(name)));
+    Ok(brine_files::backends(cx.config(), &names))
 }
 
 /// Returns the environments.
@@ -65,7 +76,8 @@ pub fn dir_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<Vec<Stri
 pub fn empty_dir_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<List> {
     let listing = served.listing(cx)?;
     let paths = listing.files.iter().chain(&listing.folders);
-    let parents: HashSet<_> = paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).chain(["."]).collect();
+    let parents: HashSet<_> =
+        paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).chain(["."]).collect();
     Ok(listing.folders.iter().filter(|folder| !parents.contains(folder.as_str())).collect())
 }
 

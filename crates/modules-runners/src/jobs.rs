@@ -12,17 +12,28 @@ use jiff::civil::DateTime;
 pub const MODULE: Module = Module {
     name: "jobs",
     doc: "Jobs that are running, and those that have run.",
-    functions: &[ACTIVE, EXIT_SUCCESS, LAST_RUN, LIST_JOB, LIST_JOBS, LIST_JOBS_FILTER, LOOKUP_JID, PRINT_JOB],
+    functions: &[
+        ACTIVE,
+        EXIT_SUCCESS,
+        LAST_RUN,
+        LIST_JOB,
+        LIST_JOBS,
+        LIST_JOBS_FILTER,
+        LOOKUP_JID,
+        PRINT_JOB,
+    ],
     states: &[],
 };
 
 /// How `StartTime` is written.
-const TIME_LAYOUTS: [&str; 4] = ["%Y, %b %d %H:%M:%S%.f", "%Y, %b %d %H:%M:%S", "%Y, %b %d %H:%M", "%Y, %b %d"];
+const TIME_LAYOUTS: [&str; 4] =
+    ["%Y, %b %d %H:%M:%S%.f", "%Y, %b %d %H:%M:%S", "%Y, %b %d %H:%M", "%Y, %b %d"];
 
 /// Asks the minions which jobs they are running.
 #[function(unsupported = "display_progress")]
 pub fn active(cx: &Context) -> Result<Map> {
-    let question = FleetJob::new(FleetTarget::new("*", "glob"), "saltutil.running", Arguments::new());
+    let question =
+        FleetJob::new(FleetTarget::new("*", "glob"), "saltutil.running", Arguments::new());
     let (answers, store) = (crate::fleet(cx)?.gather(&question)?.returns, store(cx)?);
     let mut jobs = Map::new();
     for (minion, answer) in &answers {
@@ -30,7 +41,8 @@ pub fn active(cx: &Context) -> Result<Map> {
             let Some(Ok(jid)) = load.get("jid").map(Value::parse::<Jid>) else { continue };
             let job = jobs.child(&jid);
             if job.is_empty() {
-                let returned: List = store.returns(&jid)?.into_iter().map(|each| each.minion).collect();
+                let returned: List =
+                    store.returns(&jid)?.into_iter().map(|each| each.minion).collect();
                 *job = described(&jid, load);
                 job.extend(map! { "Running" => List::new(), "Returned" => returned });
             }
@@ -57,11 +69,16 @@ pub fn lookup_jid(
 ) -> Result<Value> {
     let store = store(cx)?;
     let returns = store.returns(&jid)?;
-    let mut found: Map =
-        returns.iter().filter(|_| returned).map(|each| (&each.minion, each.load.get("return"))).collect();
+    let mut found: Map = returns
+        .iter()
+        .filter(|_| returned)
+        .map(|each| (&each.minion, each.load.get("return")))
+        .collect();
     if missing {
         let expected = store.job(&jid)?.map(|job| job.expected).unwrap_or_default();
-        let absent = expected.iter().filter(|id| returns.binary_search_by_key(id, |each| &each.minion).is_err());
+        let absent = expected
+            .iter()
+            .filter(|id| returns.binary_search_by_key(id, |each| &each.minion).is_err());
         found.extend(absent.map(|id| (id, "Minion did not return")));
     }
     Ok(shown_by(returns.first().and_then(|first| first.load.get_str("out")), found))
@@ -101,7 +118,8 @@ pub fn exit_success(
     let mut verdicts: Map = expected.iter().map(|id| (id, false)).collect();
     for each in store.returns(&jid)? {
         let failed = each.load.get("retcode").and_then(Value::as_i64).is_some_and(|code| code != 0);
-        verdicts.insert(each.minion, !failed && each.load.get("return").is_some_and(Value::is_truthy));
+        verdicts
+            .insert(each.minion, !failed && each.load.get("return").is_some_and(Value::is_truthy));
     }
     Ok(verdicts)
 }
@@ -174,8 +192,12 @@ pub fn last_run(
     #[arg(keyword)]
     target: OneOrMany<String>,
 ) -> Result<Value> {
-    let search =
-        Search { search_metadata: metadata, search_function: functions, search_target: target, ..Search::default() };
+    let search = Search {
+        search_metadata: metadata,
+        search_function: functions,
+        search_target: target,
+        ..Search::default()
+    };
     match search.run(&store(cx)?)?.pop() {
         Some((jid, _)) => print_job(cx, jid).map(Value::from),
         None => Ok(false.into()),
@@ -185,19 +207,33 @@ pub fn last_run(
 impl Search {
     fn run(&self, store: &Store) -> Result<Vec<(Jid, Map)>> {
         let bound = |name: &str, given: &Option<Value>| {
-            given.as_ref().filter(|time| time.is_truthy()).map(time).transpose().explain(|| format!("argument `{name}`"))
+            given
+                .as_ref()
+                .filter(|time| time.is_truthy())
+                .map(time)
+                .transpose()
+                .explain(|| format!("argument `{name}`"))
         };
-        let (earliest, latest) = (bound("start_time", &self.start_time)?, bound("end_time", &self.end_time)?);
+        let (earliest, latest) =
+            (bound("start_time", &self.start_time)?, bound("end_time", &self.end_time)?);
         let fits = |(jid, job): &(Jid, Map)| {
             let started = || time(&jid.start_time().into()).ok();
-            let has = |(key, wanted)| job.get("Metadata").and_then(|metadata| metadata.get(key)) == Some(wanted);
+            let has = |(key, wanted)| {
+                job.get("Metadata").and_then(|metadata| metadata.get(key)) == Some(wanted)
+            };
             (self.search_metadata.is_empty() || self.search_metadata.iter().any(has))
                 && any_fits(&self.search_function, job.get("Function"))
                 && any_fits(&self.search_target, job.get("Target"))
-                && earliest.is_none_or(|earliest| started().is_some_and(|started| started >= earliest))
+                && earliest
+                    .is_none_or(|earliest| started().is_some_and(|started| started >= earliest))
                 && latest.is_none_or(|latest| started().is_some_and(|started| started <= latest))
         };
-        Ok(store.jobs()?.iter().map(|(jid, load)| (jid.clone(), described(jid, load))).filter(fits).collect())
+        Ok(store
+            .jobs()?
+            .iter()
+            .map(|(jid, load)| (jid.clone(), described(jid, load)))
+            .filter(fits)
+            .collect())
     }
 }
 
@@ -210,7 +246,10 @@ fn any_fits(globs: &[String], names: Option<&Value>) -> bool {
 
 fn time(value: &Value) -> Result<DateTime> {
     let text = value.to_text();
-    TIME_LAYOUTS.iter().find_map(|layout| DateTime::strptime(layout, &*text).ok()).map_or_else(|| date::parse(value), Ok)
+    TIME_LAYOUTS
+        .iter()
+        .find_map(|layout| DateTime::strptime(layout, &*text).ok())
+        .map_or_else(|| date::parse(value), Ok)
 }
 
 fn store(cx: &Context) -> Result<Store> {
@@ -224,12 +263,20 @@ fn in_full(store: &Store, jid: &Jid) -> Result<Map> {
             full.insert("Minions", job.expected);
             full
         }
-        None => map! { "Error" => "No job with this id is stored", "StartTime" => jid.start_time() },
+        None => {
+            map! { "Error" => "No job with this id is stored", "StartTime" => jid.start_time() }
+        }
     };
     let result = |load: &Map| {
-        ["return", "retcode", "success", "out"].iter().filter_map(|key| Some((key, load.get(*key)?))).collect::<Map>()
+        ["return", "retcode", "success", "out"]
+            .iter()
+            .filter_map(|key| Some((key, load.get(*key)?)))
+            .collect::<Map>()
     };
-    full.insert("Result", store.returns(jid)?.iter().map(|each| (&each.minion, result(&each.load))).collect::<Map>());
+    full.insert(
+        "Result",
+        store.returns(jid)?.iter().map(|each| (&each.minion, result(&each.load))).collect::<Map>(),
+    );
     Ok(full)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Their context has the minion functions and the master's own files and grains. The fleet is a service in it.
 
+mod banks;
 mod cache;
 mod config;
 mod doc;
@@ -13,6 +14,7 @@ mod manage;
 mod mine;
 mod pillar;
 mod salt;
+mod survey;
 mod test;
 mod wheel;
 
@@ -25,6 +27,7 @@ use brine_value::Value;
 
 /// What `salt-run` runs.
 pub static RUNNERS: &[Module] = &[
+    banks::MODULE,
     cache::MODULE,
     config::MODULE,
     doc::MODULE,
@@ -37,6 +40,7 @@ pub static RUNNERS: &[Module] = &[
     mine::MODULE,
     pillar::MODULE,
     salt::MODULE,
+    survey::MODULE,
     test::MODULE,
 ];
 

@@ -47,7 +47,9 @@ pub fn status(
     #[arg(flatten)] pinging: Pinging,
 ) -> Result<Map> {
     let Gathered { returns, absent, .. } = pinging.ping(cx)?;
-    Ok(map! { "up" => returns.into_keys().collect::<List>(), "down" => absent.into_keys().collect::<List>() })
+    Ok(
+        map! { "up" => returns.into_keys().collect::<List>(), "down" => absent.into_keys().collect::<List>() },
+    )
 }
 
 /// Returns the minions that answer a ping.
@@ -72,7 +74,13 @@ pub fn down(
 }
 
 /// Returns the connected minions, without sending them anything.
-#[function(alias = "present", alias = "joined", alias = "allowed", alias = "alived", alias = "reaped")]
+#[function(
+    alias = "present",
+    alias = "joined",
+    alias = "allowed",
+    alias = "alived",
+    alias = "reaped"
+)]
 pub fn list_state(
     cx: &Context,
     /// Only these ids.
@@ -88,7 +96,13 @@ pub fn list_state(
 }
 
 /// Returns the accepted minions that are not connected.
-#[function(alias = "not_present", alias = "not_joined", alias = "not_allowed", alias = "not_alived", alias = "not_reaped")]
+#[function(
+    alias = "not_present",
+    alias = "not_joined",
+    alias = "not_allowed",
+    alias = "not_alived",
+    alias = "not_reaped"
+)]
 pub fn list_not_state(
     cx: &Context,
     /// Only these ids.
@@ -97,7 +111,11 @@ pub fn list_not_state(
     #[arg(name = "show_ip")]
     _show_ip: bool,
 ) -> Result<List> {
-    Ok(among(cx, &subset)?.into_iter().filter(|each| !each.connected).map(|each| each.minion).collect())
+    Ok(among(cx, &subset)?
+        .into_iter()
+        .filter(|each| !each.connected)
+        .map(|each| each.minion)
+        .collect())
 }
 
 fn among(cx: &Context, subset: &[String]) -> Result<Vec<Presence>> {
@@ -131,5 +149,9 @@ pub fn versions(cx: &Context) -> Result<Map> {
 }
 
 fn numbers(version: &Value) -> Vec<u32> {
-    version.to_text().split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect()
+    version
+        .to_text()
+        .split(|c: char| !c.is_ascii_digit())
+        .map_while(|part| part.parse().ok())
+        .collect()
 }

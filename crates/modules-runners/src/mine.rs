@@ -5,8 +5,12 @@ use brine_function::Module;
 use brine_function::prelude::*;
 use brine_function::services::{FleetJob, FleetTarget};
 
-pub const MODULE: Module =
-    Module { name: "mine", doc: "The data that minions leave for each other.", functions: &[GET, UPDATE], states: &[] };
+pub const MODULE: Module = Module {
+    name: "mine",
+    doc: "The data that minions leave for each other.",
+    functions: &[GET, UPDATE],
+    states: &[],
+};
 
 /// Returns minions' values of a mine entry. Entries with `allow_tgt` are for minions alone.
 #[function]
@@ -61,5 +65,7 @@ pub fn update(
     mine_functions: Option<Value>,
 ) -> Result<Map> {
     let arguments = Arguments::new().named("clear", clear).named("mine_functions", mine_functions);
-    Ok(crate::fleet(cx)?.gather(&FleetJob::new(FleetTarget::new(tgt, &tgt_type), "mine.update", arguments))?.values())
+    Ok(crate::fleet(cx)?
+        .gather(&FleetJob::new(FleetTarget::new(tgt, &tgt_type), "mine.update", arguments))?
+        .values())
 }

@@ -52,7 +52,8 @@ pub fn show_top(
     #[arg(default = "base")]
     saltenv: String,
 ) -> Result<Map> {
-    let cx = context_of(cx, &minion, Map::new())?.scoped(|scope| scope.pillar = PillarCell::holding(Pillar::default()));
+    let cx = context_of(cx, &minion, Map::new())?
+        .scoped(|scope| scope.pillar = PillarCell::holding(Pillar::default()));
     let roots = &cx.config().pillar_roots;
     let files: Arc<dyn FileSource> = Arc::new(Roots::new(roots.clone()));
     let mut top = Map::new();

@@ -6,8 +6,12 @@ use brine_function::Module;
 use brine_function::prelude::*;
 use brine_function::services::{FleetJob, FleetTarget, Pillar, PillarCell};
 
-pub const MODULE: Module =
-    Module { name: "salt", doc: "Running minion functions from the master.", functions: &[CMD, EXECUTE], states: &[] };
+pub const MODULE: Module = Module {
+    name: "salt",
+    doc: "Running minion functions from the master.",
+    functions: &[CMD, EXECUTE],
+    states: &[],
+};
 
 /// Runs a minion function on the master itself.
 #[function]
@@ -65,12 +69,17 @@ pub fn execute(
         timeout,
         jid: Some(jid).filter(|jid| !jid.is_empty()),
         options: map! { "ret" => ret },
-        ..FleetJob::new(FleetTarget::new(tgt, &tgt_type), &fun, Arguments { positional: arg.0, named: kwarg })
+        ..FleetJob::new(
+            FleetTarget::new(tgt, &tgt_type),
+            &fun,
+            Arguments { positional: arg.0, named: kwarg },
+        )
     };
     let mut gathered = crate::fleet(cx)?.gather(&job)?;
     for returned in gathered.returns.values_mut().filter(|_| full_return) {
         let jid = gathered.published.jid.as_ref();
-        returned.value = map! { "ret" => &returned.value, "retcode" => returned.retcode, "jid" => jid }.into();
+        returned.value =
+            map! { "ret" => &returned.value, "retcode" => returned.retcode, "jid" => jid }.into();
     }
     Ok(gathered.values())
 }

@@ -57,15 +57,25 @@ impl Tally {
         let counts: Vec<_> = counts
             .into_iter()
             .filter(|(count, ..)| *count > 0)
-            .map(|(count, label, colour)| settings.palette.paint(colour, format!("{count} {label}")).to_string())
+            .map(|(count, label, colour)| {
+                settings.palette.paint(colour, format!("{count} {label}")).to_string()
+            })
             .collect();
         push_line!(out, "\n{total} minions: {}", counts.join(", "));
         let mut failures: Vec<_> = self.failures.iter().collect();
         failures.sort_by_key(|(_, minions)| std::cmp::Reverse(minions.len()));
         for (failure, minions) in failures.iter().take(FAILURES_SHOWN) {
-            let failure: String =
-                failure.chars().take(FAILURE_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect();
-            push_line!(out, "{:>5} x {}", minions.len(), settings.palette.paint(Colour::Red, failure));
+            let failure: String = failure
+                .chars()
+                .take(FAILURE_CHARACTERS)
+                .map(|c| if c.is_control() { ' ' } else { c })
+                .collect();
+            push_line!(
+                out,
+                "{:>5} x {}",
+                minions.len(),
+                settings.palette.paint(Colour::Red, failure)
+            );
             push_line!(out, "        {}", names(minions));
         }
         if failures.len() > FAILURES_SHOWN {
@@ -101,7 +111,8 @@ fn failed_states(value: &Value) -> Vec<String> {
             return None;
         };
         let comment = report.get("comment").map(gist).unwrap_or_default();
-        (!comment.starts_with("One or more requisite failed")).then(|| format!("{module}.{function} {id}: {comment}"))
+        (!comment.starts_with("One or more requisite failed"))
+            .then(|| format!("{module}.{function} {id}: {comment}"))
     };
     value.as_map().into_iter().flatten().filter_map(describe).collect()
 }
@@ -109,7 +120,15 @@ fn failed_states(value: &Value) -> Vec<String> {
 fn gist(value: &Value) -> String {
     match value {
         Value::List(items) => items.first().map(gist).unwrap_or_default(),
-        Value::Map(entries) => entries.get("stderr").or(entries.get("comment")).map(gist).unwrap_or_default(),
-        _ => value.to_text().lines().find(|line| !line.trim().is_empty()).unwrap_or_default().trim().into(),
+        Value::Map(entries) => {
+            entries.get("stderr").or(entries.get("comment")).map(gist).unwrap_or_default()
+        }
+        _ => value
+            .to_text()
+            .lines()
+            .find(|line| !line.trim().is_empty())
+            .unwrap_or_default()
+            .trim()
+            .into(),
     }
 }

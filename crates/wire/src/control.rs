@@ -186,7 +186,9 @@ pub fn ask(sock_dir: &Path, request: &Request) -> Result<Updates> {
         Err(problem) if problem.kind() == ErrorKind::PermissionDenied => {
             bail!("this user may not open {}; be root, or be in `publisher_acl`", path.display())
         }
-        stream => stream.explain(|| format!("the master is not running: cannot connect to {}", path.display()))?,
+        stream => stream.explain(|| {
+            format!("the master is not running: cannot connect to {}", path.display())
+        })?,
     };
     // A master that refuses the asker says why and hangs up, perhaps before the request is written.
     let _ = stream.write_all(&frame(request)?);

@@ -10,7 +10,9 @@ use brine_output::Outputter;
 use brine_value::{Map, Value};
 use clap::Parser;
 
-use crate::commands::master::shared::{self, NO_MINIONS, NO_MINIONS_MATCHED, TargetOptions, seconds};
+use crate::commands::master::shared::{
+    self, NO_MINIONS, NO_MINIONS_MATCHED, TargetOptions, seconds,
+};
 use crate::exit::{Ending, Status};
 use crate::options::{self, CommonOptions, OutputOptions, Overrides};
 use crate::printer::Printer;
@@ -56,7 +58,8 @@ pub fn run(words: Vec<OsString>) -> Ending {
         return Err(Status::USAGE.because(error!("name a target, the files, and where they go")));
     };
     if let Some(missing) = sources.iter().find(|source| !source.exists()) {
-        return Err(Status::from_retcode(NO_SUCH_FILE).because(error!("{} does not exist", missing.display())));
+        return Err(Status::from_retcode(NO_SUCH_FILE)
+            .because(error!("{} does not exist", missing.display())));
     }
     let mut settings = Map::new();
     settings.set("timeout", options.timeout.map(|timeout| timeout.as_secs_f64()));

@@ -3,13 +3,13 @@
 mod call;
 mod cp;
 mod exec;
+mod install;
 mod key;
 mod lab;
-mod run;
-mod master;
+pub mod master;
 mod minion;
-mod install;
 mod reference;
+mod run;
 mod ssh;
 
 use std::ffi::OsString;
@@ -38,11 +38,36 @@ const COMMANDS: &[Command] = &[
         about: "Run a function on this machine",
         run: call::run,
     },
-    Command { name: "exec", salt_name: Some("salt"), about: "Run a function on minions", run: exec::run },
-    Command { name: "key", salt_name: Some("salt-key"), about: "Manage minions' keys", run: key::run },
-    Command { name: "run", salt_name: Some("salt-run"), about: "Run a runner on the master", run: run::run },
-    Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", run: cp::run },
-    Command { name: "lab", salt_name: None, about: "Try a small fleet in a temporary folder", run: lab::run },
+    Command {
+        name: "exec",
+        salt_name: Some("salt"),
+        about: "Run a function on minions",
+        run: exec::run,
+    },
+    Command {
+        name: "key",
+        salt_name: Some("salt-key"),
+        about: "Manage minions' keys",
+        run: key::run,
+    },
+    Command {
+        name: "run",
+        salt_name: Some("salt-run"),
+        about: "Run a runner on the master",
+        run: run::run,
+    },
+    Command {
+        name: "cp",
+        salt_name: Some("salt-cp"),
+        about: "Copy files to minions",
+        run: cp::run,
+    },
+    Command {
+        name: "lab",
+        salt_name: None,
+        about: "Try a small fleet in a temporary folder",
+        run: lab::run,
+    },
     Command {
         name: "master",
         salt_name: Some("salt-master"),
@@ -62,12 +87,7 @@ const COMMANDS: &[Command] = &[
         about: "Run a function on hosts that have no minion",
         run: ssh::run,
     },
-    Command {
-        name: "ssh-agent",
-        salt_name: None,
-        about: "",
-        run: ssh::agent,
-    },
+    Command { name: "ssh-agent", salt_name: None, about: "", run: ssh::agent },
     Command {
         name: "install",
         salt_name: None,

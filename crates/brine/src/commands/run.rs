@@ -84,7 +84,9 @@ pub fn run(words: Vec<OsString>) -> Ending {
     if options.is_async && options.detached.is_none() {
         client.require_runner(&function)?;
         let jid = shared::detach("salt-run", words, options.jid.as_deref())?;
-        eprintln!("Running in the background under the tag salt/run/{jid}; `salt-run jobs.lookup_jid` shows the result");
+        eprintln!(
+            "Running in the background under the tag salt/run/{jid}; `salt-run jobs.lookup_jid` shows the result"
+        );
         return Ok(Status::SUCCESS);
     }
 
@@ -95,7 +97,12 @@ pub fn run(words: Vec<OsString>) -> Ending {
     if config.flag("show_jid") {
         print_line(format!("jid: {jid}"))?;
     }
-    let call = MasterCall { function, arguments: Arguments { positional, named }, jid: Some(jid), user: None };
+    let call = MasterCall {
+        function,
+        arguments: Arguments { positional, named },
+        jid: Some(jid),
+        user: None,
+    };
     let reply = client.run_runner(&call)?;
     let retcode = retcode(&reply);
     if !options.quiet {
@@ -114,12 +121,16 @@ fn retcode(reply: &Reply) -> i32 {
 
 /// A runner asks for an outputter by returning `{outputter, data}`. With more beside those, only that outputter looks inside.
 fn unwrapped<'a>(reply: &'a Reply, printer: &Printer) -> (&'a Value, Outputter) {
-    let wrapped = reply.value.as_map().and_then(|map| Some((map, map.get("data")?, map.get_str("outputter")?)));
+    let wrapped = reply
+        .value
+        .as_map()
+        .and_then(|map| Some((map, map.get("data")?, map.get_str("outputter")?)));
     let Some((wrapper, data, name)) = wrapped else {
         return (&reply.value, reply.outputter.map_or(Outputter::Nested, Outputter::named));
     };
     let outputter = Outputter::named(name);
-    let looks_inside = wrapper.len() == 2 || printer.outputter_for(outputter) == Outputter::Highstate;
+    let looks_inside =
+        wrapper.len() == 2 || printer.outputter_for(outputter) == Outputter::Highstate;
     (if looks_inside { data } else { &reply.value }, outputter)
 }
 

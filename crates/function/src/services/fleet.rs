@@ -35,7 +35,9 @@ pub trait Fleet: Send + Sync {
         let mut gathered = Gathered::default();
         self.follow(job, &mut |update| match update {
             JobUpdate::Published(published) => gathered.published = published,
-            JobUpdate::Returned(minion, returned) => drop(gathered.returns.insert(minion, returned)),
+            JobUpdate::Returned(minion, returned) => {
+                drop(gathered.returns.insert(minion, returned))
+            }
             JobUpdate::Absent(minion, absent) => drop(gathered.absent.insert(minion, absent)),
             _ => {}
         })?;
@@ -171,7 +173,11 @@ pub enum JobUpdate {
     /// The minion has the job and is working on it.
     Running(String),
     /// So many of its states have run.
-    Progress { minion: String, done: u64, total: u64 },
+    Progress {
+        minion: String,
+        done: u64,
+        total: u64,
+    },
     Returned(String, MinionReturn),
     /// The minion turned out not to match the target.
     Declined(String),
@@ -207,7 +213,11 @@ impl Gathered {
     /// Each minion's value, and false for those that did not return, as Salt's `LocalClient.cmd` has it.
     pub fn values(self) -> Map {
         let absent = self.absent.into_keys().map(|minion| (minion, Value::Bool(false)));
-        self.returns.into_iter().map(|(minion, returned)| (minion, returned.value)).chain(absent).collect()
+        self.returns
+            .into_iter()
+            .map(|(minion, returned)| (minion, returned.value))
+            .chain(absent)
+            .collect()
     }
 }
 

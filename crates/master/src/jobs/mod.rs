@@ -21,8 +21,15 @@ pub use follow::{Follower, Followers, Signal};
 pub use link::serve_link;
 
 /// The keys that an asker may add to a publish.
-const OPTIONS: [&str; 7] =
-    ["metadata", "ret", "ret_config", "ret_kwargs", "start_event", "to", brine_wire::extras::WANTS_PROGRESS];
+const OPTIONS: [&str; 7] = [
+    "metadata",
+    "ret",
+    "ret_config",
+    "ret_kwargs",
+    "start_event",
+    "to",
+    brine_wire::extras::WANTS_PROGRESS,
+];
 
 /// Who wants a job published, as the master has established it.
 #[derive(Clone)]

@@ -7,8 +7,12 @@ use brine_formats::yaml;
 use brine_function::Module;
 use brine_function::prelude::*;
 
-pub const MODULE: Module =
-    Module { name: "config", doc: "The master's configuration files.", functions: &[UPDATE_CONFIG, VALUES], states: &[] };
+pub const MODULE: Module = Module {
+    name: "config",
+    doc: "The master's configuration files.",
+    functions: &[UPDATE_CONFIG, VALUES],
+    states: &[],
+};
 
 /// Returns every setting as the files have it now, including those that Brine does not know.
 #[function]
@@ -29,7 +33,8 @@ pub fn update_config(
         bail!("`{file_name}` is a path, and not a file's name");
     }
     let included: String = cx.config().setting("default_include")?.unwrap_or_default();
-    let folder = cx.config().config_dir.join(Path::new(&included).parent().unwrap_or(Path::new("")));
+    let folder =
+        cx.config().config_dir.join(Path::new(&included).parent().unwrap_or(Path::new("")));
     brine_host::fs::makedirs(&folder)?;
     let text = yaml::dump(&yaml_contents.into(), &yaml::DumpOptions::block());
     brine_host::fs::write(folder.join(format!("{file_name}.conf")), text)?;

@@ -11,7 +11,18 @@ pub const MODULE: Module = Module {
     name: "key",
     doc: "Listing, accepting, rejecting and deleting minions' keys.",
     functions: &[
-        ACCEPT, DELETE, FINGER, FINGER_MASTER, GENERATE, GEN_ACCEPT, GLOB_MATCH, KEY_STR, LIST_ALL, LISTED, MASTER_KEY_STR, REJECT,
+        ACCEPT,
+        DELETE,
+        FINGER,
+        FINGER_MASTER,
+        GENERATE,
+        GEN_ACCEPT,
+        GLOB_MATCH,
+        KEY_STR,
+        LIST_ALL,
+        LISTED,
+        MASTER_KEY_STR,
+        REJECT,
     ],
     states: &[],
 };
@@ -33,7 +44,8 @@ impl FromValue for Wanted {
         let mut chosen = Vec::new();
         for (standing, ids) in by_standing {
             let standing: Standing = standing.parse()?;
-            chosen.extend(ids.parse::<OneOrMany<MinionId>>()?.0.into_iter().map(|id| (standing, id)));
+            chosen
+                .extend(ids.parse::<OneOrMany<MinionId>>()?.0.into_iter().map(|id| (standing, id)));
         }
         Ok(Self::ByStanding(Chosen(chosen)))
     }
@@ -69,7 +81,11 @@ impl Wanted {
     ) -> Result<Map> {
         let client = Client::of(cx)?;
         let standings: Vec<_> = standings.iter().copied().flatten().collect();
-        self.find(&client)?.among(&standings).0.iter().try_for_each(|(standing, id)| apply(&client, *standing, id))?;
+        self.find(&client)?
+            .among(&standings)
+            .0
+            .iter()
+            .try_for_each(|(standing, id)| apply(&client, *standing, id))?;
         Ok(self.find_anywhere(&client)?.to_map())
     }
 }
@@ -120,7 +136,11 @@ pub fn accept(
     /// Whether denied keys are accepted too.
     include_denied: bool,
 ) -> Result<Map> {
-    let from = [Some(Standing::Pending), include_rejected.then_some(Standing::Rejected), include_denied.then_some(Standing::Denied)];
+    let from = [
+        Some(Standing::Pending),
+        include_rejected.then_some(Standing::Rejected),
+        include_denied.then_some(Standing::Denied),
+    ];
     wanted.change(cx, &from, Client::accept_key)
 }
 
@@ -136,7 +156,11 @@ pub fn reject(
     /// Whether denied keys are rejected too.
     include_denied: bool,
 ) -> Result<Map> {
-    let from = [Some(Standing::Pending), include_accepted.then_some(Standing::Accepted), include_denied.then_some(Standing::Denied)];
+    let from = [
+        Some(Standing::Pending),
+        include_accepted.then_some(Standing::Accepted),
+        include_denied.then_some(Standing::Denied),
+    ];
     wanted.change(cx, &from, Client::reject_key)
 }
 

@@ -8,11 +8,20 @@ use brine_client::Client;
 use brine_function::Module;
 use brine_function::prelude::*;
 
-pub const MINIONS: Module =
-    Module { name: "minions", doc: "The minions that are connected.", functions: &[CONNECTED], states: &[] };
+pub const MINIONS: Module = Module {
+    name: "minions",
+    doc: "The minions that are connected.",
+    functions: &[CONNECTED],
+    states: &[],
+};
 
 /// Returns the connected minions.
 #[function]
 pub fn connected(cx: &Context) -> Result<List> {
-    Ok(Client::of(cx)?.presence()?.into_iter().filter(|each| each.connected).map(|each| each.minion).collect())
+    Ok(Client::of(cx)?
+        .presence()?
+        .into_iter()
+        .filter(|each| each.connected)
+        .map(|each| each.minion)
+        .collect())
 }

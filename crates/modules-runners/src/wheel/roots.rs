@@ -86,19 +86,24 @@ impl Place {
     /// Each copy's path, with its content if that is text.
     fn copies(&self, roots: &RootFolders) -> Result<Vec<(PathBuf, Option<String>)>> {
         let folders = roots.get(&self.saltenv).unwrap_or_default();
-        let files = folders.iter().filter_map(|root| self.inside(root)).filter(|path| path.is_file());
+        let files =
+            folders.iter().filter_map(|root| self.inside(root)).filter(|path| path.is_file());
         files
             .map(|path| {
-                let content = fs::read(&path).explain(|| format!("cannot read {}", path.display()))?;
+                let content =
+                    fs::read(&path).explain(|| format!("cannot read {}", path.display()))?;
                 Ok((path, String::from_utf8(content).ok().filter(|text| !text.contains('\0'))))
             })
             .collect()
     }
 
     fn write(&self, roots: &RootFolders, index: usize, data: &str) -> Result<String> {
-        let folders = roots.get(&self.saltenv).explain(|| format!("there is no environment `{}`", self.saltenv))?;
+        let folders = roots
+            .get(&self.saltenv)
+            .explain(|| format!("there is no environment `{}`", self.saltenv))?;
         let root = folders.get(index).explain(|| format!("the environment has no root {index}"))?;
-        let path = self.inside(root).explain(|| format!("`{}` is not inside the root", self.path))?;
+        let path =
+            self.inside(root).explain(|| format!("`{}` is not inside the root", self.path))?;
         path.parent().map_or(Ok(()), brine_host::fs::makedirs)?;
         brine_host::fs::write(&path, data)?;
         Ok(format!("Wrote data to file {}", path.display()))
@@ -106,7 +111,8 @@ impl Place {
 
     /// `None` if the path leaves the root, also through a link.
     fn inside(&self, root: &Path) -> Option<PathBuf> {
-        Some(root.join(brine_files::contained(&self.path)?)).filter(|path| realpath(path).starts_with(realpath(root)))
+        Some(root.join(brine_files::contained(&self.path)?))
+            .filter(|path| realpath(path).starts_with(realpath(root)))
     }
 }
 

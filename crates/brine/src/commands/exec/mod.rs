@@ -22,7 +22,9 @@ pub fn run(words: Vec<OsString>) -> Ending {
     let options: Options = crate::options::parse("salt", words.clone())?;
     let config = shared::configure(&options.common, options.settings())?;
     if options.config_dump {
-        print_line(yaml::dump(&(&config.raw).into(), &yaml::DumpOptions::block()).trim_end().into())?;
+        print_line(
+            yaml::dump(&(&config.raw).into(), &yaml::DumpOptions::block()).trim_end().into(),
+        )?;
         return Ok(Status::SUCCESS);
     }
     let mut job = options.job().map_err(|problem| Status::USAGE.because(problem))?;
@@ -60,7 +62,10 @@ fn start(client: &Client, job: &FleetJob, words: Vec<OsString>) -> Ending {
     let started = match job.batch {
         None => client.publish(job)?.jid.map(|jid| format!("Executed command with job ID: {jid}")),
         Some(_) if client.matching(&job.target)?.is_empty() => None,
-        Some(_) => Some(format!("Executed batch command with job ID: {}", shared::detach("salt", words, None)?)),
+        Some(_) => Some(format!(
+            "Executed batch command with job ID: {}",
+            shared::detach("salt", words, None)?
+        )),
     };
     print_line(started.clone().unwrap_or(NO_MINIONS_MATCHED.into()))?;
     if started.is_some() { Ok(Status::SUCCESS) } else { Err(no_return()) }

@@ -149,7 +149,8 @@ impl Options {
 
     /// The job, as yet in no batches.
     pub fn job(&self) -> Result<FleetJob> {
-        let mut words: Vec<_> = self.words.iter().map(|word| Value::text_or_bytes(word.as_bytes())).collect();
+        let mut words: Vec<_> =
+            self.words.iter().map(|word| Value::text_or_bytes(word.as_bytes())).collect();
         if self.doc && words.is_empty() {
             words.push("*".into());
         }
@@ -178,7 +179,10 @@ impl Options {
         if function.contains(',') {
             let functions: List = function.split(',').collect();
             let lists = self.argument_lists(arguments, functions.len())?;
-            let lists: List = lists.into_iter().map(|words| FleetJob::published_form(self.typed(words))).collect();
+            let lists: List = lists
+                .into_iter()
+                .map(|words| FleetJob::published_form(self.typed(words)))
+                .collect();
             (job.function, job.arguments) = (functions.into(), lists.into());
         }
         job.options.set("metadata", self.metadata.as_deref().map(argument::yamlify));
@@ -199,7 +203,10 @@ impl Options {
     pub fn safe_batching(&self, settings: &Map) -> Result<Batching> {
         let configured = settings.get("batch_safe_size").map(Value::parse).transpose();
         let configured = configured.explain(|| "the setting `batch_safe_size`")?;
-        Ok(self.batches_of(self.batch_safe_size.or(configured).unwrap_or(BatchSize::Count(8)), settings))
+        Ok(self.batches_of(
+            self.batch_safe_size.or(configured).unwrap_or(BatchSize::Count(8)),
+            settings,
+        ))
     }
 
     fn batches_of(&self, size: BatchSize, settings: &Map) -> Batching {
@@ -215,7 +222,8 @@ impl Options {
     /// Separators that are words of their own decide, if there are just enough; else those inside words count too.
     fn argument_lists(&self, words: &[Value], functions: usize) -> Result<Vec<Vec<Value>>> {
         let separator = self.args_separator.as_str();
-        let mut lists: Vec<_> = words.split(|word| word == separator).map(<[Value]>::to_vec).collect();
+        let mut lists: Vec<_> =
+            words.split(|word| word == separator).map(<[Value]>::to_vec).collect();
         if lists.len() != functions {
             let (mut finished, mut current) = (Vec::new(), Vec::new());
             for word in words {

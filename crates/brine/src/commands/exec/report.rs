@@ -6,9 +6,9 @@ use std::io::{self, IsTerminal, Write};
 use brine_config::Config;
 use brine_diagnostic::{Result, error};
 use brine_function::services::{Absent, FleetJob, JobUpdate, MinionReturn, Published};
+use brine_output::Outputter;
 use brine_output::fleet::{Tally, names};
 use brine_output::progress::{Meter, suspended};
-use brine_output::Outputter;
 use brine_value::{Map, Value, map};
 
 use super::options::Options;
@@ -63,7 +63,8 @@ impl<'a> Report<'a> {
             config,
             printer,
             layout,
-            on_terminal: io::stderr().is_terminal() && (io::stdout().is_terminal() || options.progress),
+            on_terminal: io::stderr().is_terminal()
+                && (io::stdout().is_terminal() || options.progress),
             published: Published::default(),
             meter: None,
             working: BTreeMap::new(),
@@ -87,7 +88,8 @@ impl<'a> Report<'a> {
             self.unwritten.get_or_insert(stop);
         }
         if let Some(meter) = &self.meter {
-            let first = self.working.iter().take(16).map(|(minion, how_far)| format!("{minion}{how_far}"));
+            let first =
+                self.working.iter().take(16).map(|(minion, how_far)| format!("{minion}{how_far}"));
             meter.working_on(&first.collect::<Vec<_>>().join(", "));
         }
     }
@@ -159,7 +161,8 @@ impl<'a> Report<'a> {
         }
         self.tally.absent(minion, &absent.reason);
         self.worst_retcode = self.worst_retcode.max(1);
-        if absent.was_sent { &mut self.not_responding } else { &mut self.not_connected }.push(minion.into());
+        if absent.was_sent { &mut self.not_responding } else { &mut self.not_connected }
+            .push(minion.into());
         // Programs look for how these begin.
         let text = match &self.published.jid {
             Some(jid) if absent.was_sent => format!(
@@ -199,12 +202,16 @@ impl<'a> Report<'a> {
         }
         self.show_missing()?;
         match self.layout {
-            Layout::OneDocument => self.printer.print(&(&self.held).into(), Outputter::Nested, 0)?,
+            Layout::OneDocument => {
+                self.printer.print(&(&self.held).into(), Outputter::Nested, 0)?
+            }
             Layout::Manuals => self.print_manuals()?,
             _ => {}
         }
         followed?;
-        let wants_counts = self.config.flag("cli_summary") && self.layout != Layout::Manuals && !self.config.flag("output");
+        let wants_counts = self.config.flag("cli_summary")
+            && self.layout != Layout::Manuals
+            && !self.config.flag("output");
         if wants_counts || self.layout == Layout::SummaryOnly {
             print_line(self.counts())?;
         }
@@ -249,9 +256,14 @@ impl<'a> Report<'a> {
             self.returned,
             self.failed.len(),
         );
-        let groups =
-            [("not connected", &self.not_connected), ("not responding", &self.not_responding), ("with failures", &self.failed)];
-        for (label, minions) in groups.iter().filter(|(_, minions)| self.options.verbose && !minions.is_empty()) {
+        let groups = [
+            ("not connected", &self.not_connected),
+            ("not responding", &self.not_responding),
+            ("with failures", &self.failed),
+        ];
+        for (label, minions) in
+            groups.iter().filter(|(_, minions)| self.options.verbose && !minions.is_empty())
+        {
             text += &format!("Minions {label}: {}\n", minions.join(" "));
         }
         text + RULE

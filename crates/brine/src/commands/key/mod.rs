@@ -44,7 +44,8 @@ pub fn run(words: Vec<OsString>) -> Ending {
         Some(_) => shared::configure(&options.common, options.settings())?,
         None => shared::configure_as_master(&options.common, options.settings())?,
     };
-    let mut desk = Desk { options, client: shared::client(&config)?, printer: Printer::new(&config.raw)? };
+    let mut desk =
+        Desk { options, client: shared::client(&config)?, printer: Printer::new(&config.raw)? };
     desk.act(&config)
 }
 
@@ -66,18 +67,44 @@ impl Desk {
             })?;
             map! { "return" => true }
         } else if let Some(word) = options.list.clone().or(options.list_all.then(|| "all".into())) {
-            client.list_keys(keys::standings_called(&word).map_err(|problem| Status::USAGE.because(problem))?)?
+            client.list_keys(
+                keys::standings_called(&word).map_err(|problem| Status::USAGE.because(problem))?,
+            )?
         } else if let Some(glob) = glob(&options.print, options.print_all) {
             client.key_texts(&keys::patterns(&glob))?
         } else if let Some(glob) = glob(&options.accept, options.accept_all) {
             let standings = options.acceptable();
-            return self.change(&glob, &Change { participle: "accepted", standings, is_presumed: true, apply: Client::accept_key });
+            return self.change(
+                &glob,
+                &Change {
+                    participle: "accepted",
+                    standings,
+                    is_presumed: true,
+                    apply: Client::accept_key,
+                },
+            );
         } else if let Some(glob) = glob(&options.reject, options.reject_all) {
             let standings = options.rejectable();
-            return self.change(&glob, &Change { participle: "rejected", standings, is_presumed: true, apply: Client::reject_key });
+            return self.change(
+                &glob,
+                &Change {
+                    participle: "rejected",
+                    standings,
+                    is_presumed: true,
+                    apply: Client::reject_key,
+                },
+            );
         } else if let Some(glob) = glob(&options.delete, options.delete_all) {
             let standings = STANDINGS.into();
-            return self.change(&glob, &Change { participle: "deleted", standings, is_presumed: false, apply: Client::delete_key });
+            return self.change(
+                &glob,
+                &Change {
+                    participle: "deleted",
+                    standings,
+                    is_presumed: false,
+                    apply: Client::delete_key,
+                },
+            );
         } else if let Some(glob) = glob(&options.finger, options.finger_all) {
             client.key_fingerprints(&keys::patterns(&glob), Algorithm::named(&config.hash_type)?)?
         } else {
@@ -89,7 +116,10 @@ impl Desk {
     fn change(&mut self, glob: &str, change: &Change) -> Ending {
         let chosen = self.client.match_keys(&keys::patterns(glob))?.among(&change.standings);
         if chosen.0.is_empty() {
-            self.say(format!("The key glob '{glob}' does not match any {} keys.", described(&change.standings)))?;
+            self.say(format!(
+                "The key glob '{glob}' does not match any {} keys.",
+                described(&change.standings)
+            ))?;
             return Ok(Status::SUCCESS);
         }
         self.say(format!("The following keys are going to be {}:", change.participle))?;
@@ -100,7 +130,9 @@ impl Desk {
         let (mut status, mut done) = (Status::SUCCESS, BTreeSet::new());
         for (standing, id) in &chosen.0 {
             match (change.apply)(&self.client, *standing, id) {
-                Ok(()) if done.insert(id) => self.say(format!("Key for minion {id} {}.", change.participle))?,
+                Ok(()) if done.insert(id) => {
+                    self.say(format!("Key for minion {id} {}.", change.participle))?
+                }
                 Ok(()) => {}
                 Err(problem) => status = Stop::from(problem).report(),
             }
@@ -109,7 +141,11 @@ impl Desk {
     }
 
     fn show(&mut self, keys: Map) -> Result<(), Stop> {
-        if self.options.quiet { Ok(()) } else { self.printer.print(&keys.into(), Outputter::Key, 0) }
+        if self.options.quiet {
+            Ok(())
+        } else {
+            self.printer.print(&keys.into(), Outputter::Key, 0)
+        }
     }
 
     fn say(&self, line: String) -> Result<(), Stop> {
@@ -133,7 +169,8 @@ fn described(standings: &[Standing]) -> String {
 
 fn is_agreed(is_presumed: bool) -> Result<bool> {
     let mut out = io::stdout();
-    write!(out, "Proceed? [{}] ", if is_presumed { "n/Y" } else { "N/y" }).and_then(|()| out.flush())?;
+    write!(out, "Proceed? [{}] ", if is_presumed { "n/Y" } else { "N/y" })
+        .and_then(|()| out.flush())?;
     let mut answer = String::new();
     if io::stdin().read_line(&mut answer).explain(|| "cannot read the answer")? == 0 {
         return Err(error!("there is no one to ask, so nothing is changed; --yes answers for you"));

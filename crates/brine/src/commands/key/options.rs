@@ -136,6 +136,9 @@ impl Options {
     }
 
     fn pending_and(&self, other: Option<Standing>) -> Vec<Standing> {
-        [Some(Standing::Pending), other, self.include_denied.then_some(Standing::Denied)].into_iter().flatten().collect()
+        [Some(Standing::Pending), other, self.include_denied.then_some(Standing::Denied)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }

@@ -43,9 +43,13 @@ impl Lab {
     /// Makes a new folder that only this user can enter.
     pub fn reserve(minions: u16) -> Result<Self> {
         let moment = Jid::generate();
-        let name = format!("brine-lab-{}-{}", std::process::id(), moment.get(14..).unwrap_or_default());
+        let name =
+            format!("brine-lab-{}-{}", std::process::id(), moment.get(14..).unwrap_or_default());
         let root = path::absolute(std::env::temp_dir())?.join(name);
-        DirBuilder::new().mode(0o700).create(&root).explain(|| format!("cannot make {}", root.display()))?;
+        DirBuilder::new()
+            .mode(0o700)
+            .create(&root)
+            .explain(|| format!("cannot make {}", root.display()))?;
         fs::write(root.join(MARK), "")?;
         Ok(Self { root, minions })
     }
@@ -64,7 +68,8 @@ impl Lab {
             Ok(map! { "base" => vec![folder] })
         };
         let listeners = [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
-        let [requests, jobs] = [listeners[0].local_addr()?.port(), listeners[1].local_addr()?.port()];
+        let [requests, jobs] =
+            [listeners[0].local_addr()?.port(), listeners[1].local_addr()?.port()];
         let master = map! {
             "root_dir" => self.root.join("master"), "interface" => "127.0.0.1", "ret_port" => requests, "publish_port" => jobs,
             "file_roots" => roots(states, "states")?, "pillar_roots" => roots(pillar, "pillar")?,
@@ -121,7 +126,9 @@ impl Lab {
     /// What makes Salt's commands the lab's. A Saltfile could point them at a real master.
     pub fn environment(&self) -> Result<[(&'static str, OsString); 4]> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths([self.root.join("bin")].into_iter().chain(std::env::split_paths(&inherited)))?;
+        let path = std::env::join_paths(
+            [self.root.join("bin")].into_iter().chain(std::env::split_paths(&inherited)),
+        )?;
         Ok([
             ("PATH", path),
             ("SALT_CONFIG_DIR", self.master_config().into()),

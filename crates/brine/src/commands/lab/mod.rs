@@ -104,7 +104,9 @@ fn enter(lab: &Lab, words: &[OsString]) -> Result<Status> {
     }
     let ended = Command::new(program).args(arguments).envs(lab.environment()?).status();
     let ended = ended.explain(|| format!("cannot run {}", program.display()))?;
-    Ok(Status::from_retcode(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1)))
+    Ok(Status::from_retcode(
+        ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1),
+    ))
 }
 
 fn keep(lab: &Lab) -> Result<()> {

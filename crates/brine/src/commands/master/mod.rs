@@ -1,5 +1,6 @@
 //! `salt-master`: the daemon that minions connect to.
 
+pub mod saltutil;
 pub mod shared;
 
 use std::ffi::OsString;
@@ -37,6 +38,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
     identity::assume(&config.raw)?;
     logging::start(&config.raw, &config.warnings).map_err(usage)?;
 
+    brine_files::git::keep_fresh(&config).map_err(usage)?;
     let library = Box::new(BuiltIn(shared::client(&config)?));
     let mut pid_file = None;
     let served = brine_master::run(Arc::clone(&config), library, || {

@@ -22,9 +22,11 @@ use crate::{logging, session};
 /// The return code for a target that names no one.
 pub const NO_MINIONS: i32 = 2;
 /// Scripts look for this.
-pub const NO_MINIONS_MATCHED: &str = "No minions matched the target. No command was sent, no jid was assigned.";
+pub const NO_MINIONS_MATCHED: &str =
+    "No minions matched the target. No command was sent, no jid was assigned.";
 
-static RUNNER_TABLES: &[&[Module]] = &[brine_modules_runners::RUNNERS, brine_python::RUNNER_MODULES];
+static RUNNER_TABLES: &[&[Module]] =
+    &[brine_modules_runners::RUNNERS, brine_modules_sources::RUNNERS, brine_python::RUNNER_MODULES];
 static WHEEL_TABLES: &[&[Module]] = &[brine_modules_runners::WHEEL];
 
 pub fn client(config: &Arc<Config>) -> Result<Client> {
@@ -45,7 +47,10 @@ pub fn configure(common: &CommonOptions, overrides: Result<Map>) -> Result<Arc<C
 }
 
 /// The same, becoming the master's user first, so that it can use whatever files are written.
-pub fn configure_as_master(common: &CommonOptions, overrides: Result<Map>) -> Result<Arc<Config>, Stop> {
+pub fn configure_as_master(
+    common: &CommonOptions,
+    overrides: Result<Map>,
+) -> Result<Arc<Config>, Stop> {
     let config = load(common, overrides)?;
     crate::identity::assume(&config.raw)?;
     start_logging(&config)?;
@@ -53,7 +58,8 @@ pub fn configure_as_master(common: &CommonOptions, overrides: Result<Map>) -> Re
 }
 
 fn load(common: &CommonOptions, overrides: Result<Map>) -> Result<Arc<Config>, Stop> {
-    let config = overrides.and_then(|overrides| Config::load_master(&common.config_dir(), overrides));
+    let config =
+        overrides.and_then(|overrides| Config::load_master(&common.config_dir(), overrides));
     config.map(Arc::new).map_err(usage)
 }
 
@@ -130,9 +136,14 @@ impl TargetOptions {
             (self.grain_pcre, "grain_pcre"),
             (self.nodegroup, "nodegroup"),
         ];
-        let kind = kinds.into_iter().find(|(is_given, _)| *is_given).map_or("glob", |(_, kind)| kind);
+        let kind =
+            kinds.into_iter().find(|(is_given, _)| *is_given).map_or("glob", |(_, kind)| kind);
         let expression: Value = match self.list {
-            true => text.split([',', ' ', '\t', '\n']).filter(|id| !id.is_empty()).collect::<Vec<_>>().into(),
+            true => text
+                .split([',', ' ', '\t', '\n'])
+                .filter(|id| !id.is_empty())
+                .collect::<Vec<_>>()
+                .into(),
             false => text.into(),
         };
         Ok(FleetTarget { expression, kind: kind.into(), delimiter: self.delimiter.clone() })
@@ -154,8 +165,14 @@ pub struct LoginOptions {
 
 impl LoginOptions {
     pub fn refuse(&self) -> Result<()> {
-        if self.eauth.is_some() || self.mktoken || self.username.is_some() || self.password.is_some() {
-            bail!("Brine's commands do not log in through `external_auth`; `publisher_acl` lets other users run jobs");
+        if self.eauth.is_some()
+            || self.mktoken
+            || self.username.is_some()
+            || self.password.is_some()
+        {
+            bail!(
+                "Brine's commands do not log in through `external_auth`; `publisher_acl` lets other users run jobs"
+            );
         }
         Ok(())
     }
