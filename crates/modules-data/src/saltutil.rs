@@ -2,6 +2,7 @@
 
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_function::services::Refresh;
 
 pub const MODULE: Module = Module {
     name: "saltutil",
@@ -18,15 +19,12 @@ pub fn refresh_grains(
     #[arg(keyword, name = "refresh_pillar", default = true)]
     with_pillar: bool,
 ) -> bool {
-    cx.grains().refresh();
-    if with_pillar {
-        cx.scope().pillar.forget();
-    }
+    cx.refresh(Refresh { grains: true, pillar: with_pillar });
     true
 }
 
-/// Compiles the pillar again, and tells whether that went without errors.
-#[function]
+/// Gathers the grains and compiles the pillar again, and tells whether that went without errors.
+#[function(alias = "pillar_refresh")]
 pub fn refresh_pillar(
     cx: &Context,
     /// Has no effect: the call always waits.
@@ -39,7 +37,7 @@ pub fn refresh_pillar(
     #[arg(name = "clean_cache", default = true)]
     _clean_cache: bool,
 ) -> bool {
-    cx.scope().pillar.forget();
+    cx.refresh(Refresh { grains: true, pillar: true });
     cx.pillar().errors.is_empty()
 }
 
