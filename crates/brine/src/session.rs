@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 
 use brine_config::Config;
 use brine_diagnostic::Result;
-use brine_files::Roots;
 use brine_function::services::Grains;
 use brine_function::{Context, Session, Shelf};
 use brine_grains::MachineGrains;
@@ -52,7 +51,7 @@ pub fn masterless(config: Arc<Config>) -> Result<Session> {
 pub fn local(config: Arc<Config>, grains: Arc<dyn Grains>) -> Session {
     Session {
         registry: library::MINION,
-        files: Arc::new(Roots::new(config.file_roots.clone())),
+        files: brine_files::configured(&config),
         grains,
         pillar: Arc::new(LocalPillar::new(Arc::clone(&config))),
         renderer: Arc::new(Renderers::default()),
