@@ -62,7 +62,8 @@ fn formatted(
                 bail!("{name} could not be formatted as {fs_type}; the log has the output of mkfs");
             }
             outcome.say(format!("{name} was formatted as {fs_type}"));
-            outcome.changes = map! { "new" => fs_type, "old" => old };
+            // Salt reports the new type under both keys.
+            outcome.changes = map! { "new" => &fs_type, "old" => &fs_type };
             Ok(())
         },
     ))

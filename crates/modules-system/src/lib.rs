@@ -1,11 +1,15 @@
-//! Settings of the machine: cron, kernel, mounts, time, locale, ACLs, SSH keys, SELinux and Apache.
+//! Settings of the machine: cron, kernel, storage, time, locale, ACLs, SSH keys, SELinux, logs and Apache.
 
 mod acl;
 mod apache;
 mod blockdev;
+mod checks;
 mod cron;
+mod htpasswd;
 mod kmod;
 mod locale;
+mod logrotate;
+mod lvm;
 mod machine;
 mod mount;
 mod selinux;
@@ -25,9 +29,17 @@ pub static MODULES: &[Module] = &[
     apache::SERVER,
     apache::SITE_STATES,
     blockdev::MODULE,
+    checks::DISK,
+    checks::LOOP,
+    checks::PROCESSES,
+    checks::STATUS,
     cron::MODULE,
+    htpasswd::APACHE,
+    htpasswd::MODULE,
     kmod::MODULE,
     locale::MODULE,
+    logrotate::MODULE,
+    lvm::MODULE,
     mount::MODULE,
     selinux::BOOLEANS,
     selinux::FILES,
