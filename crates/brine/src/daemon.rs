@@ -73,7 +73,10 @@ impl DaemonOptions {
 
 /// The session that the starter is in. A daemon leaves it, so a job that starts another daemon is not mistaken for the copy.
 fn start_mark() -> String {
-    rustix::process::getsid(None).map(|session| session.as_raw_pid()).unwrap_or(0).to_string()
+    // Not `getsid`, whose wrapper panics on the 0 that stands for a session outside this container.
+    let status = fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let after_name = status.rsplit(')').next().unwrap_or_default();
+    after_name.split_whitespace().nth(3).unwrap_or_default().to_owned()
 }
 
 /// Names this process until it is dropped. Failing to write it is no reason not to serve.
