@@ -52,8 +52,9 @@ pub fn install(layout: &Layout, request: &Request<'_>, report: Report<'_>) -> Re
     let had_commands = machine.manifest.placed.contains(&Path::new(COMMANDS).join("salt-call"));
     let services = services(&machine.manifest, request)?;
     for service in &services {
-        settings::check(service.role)
-            .explain(|| format!("{} would not start, so nothing was changed", service.role.daemon()))?;
+        settings::check(service.role).explain(|| {
+            format!("{} would not start, so nothing was changed", service.role.daemon())
+        })?;
     }
     configure_minion(request, machine.report)?;
 
@@ -64,11 +65,15 @@ pub fn install(layout: &Layout, request: &Request<'_>, report: Report<'_>) -> Re
         machine.say(format!("Copied Brine to {}; the release in use stays", binary.display()));
         return Ok(());
     }
+    let is_first = layout.current().is_none();
     if layout.switch_to(&release)? {
         machine.say(format!("Installed {}", layout.root().join(release.name()).display()));
         layout.prune()?;
     }
-    link_activation(&mut machine)?;
+    if let Some(foreign) = link_activation(&mut machine)?.filter(|_| is_first) {
+        let own = layout.current_commands().join("activate");
+        machine.say(format!("Left {} alone; use `source {}`", foreign.display(), own.display()));
+    }
     match request.scope {
         Scope::Isolated => {}
         Scope::Package if !had_commands && has_salt(&machine) => {
@@ -137,20 +142,16 @@ fn configure_minion(request: &Request<'_>, report: Report<'_>) -> Result<()> {
     request.id.map_or(Ok(()), |id| settings::set_for_minion("id", &id.into(), "99-id.conf", report))
 }
 
-fn link_activation(machine: &mut Machine<'_>) -> Result<()> {
+/// Returns someone else's script of that name, if one is in the way.
+fn link_activation(machine: &mut Machine<'_>) -> Result<Option<PathBuf>> {
     let search = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&search).chain([LOCAL_COMMANDS, COMMANDS].map(PathBuf::from));
+    let folders =
+        std::env::split_paths(&search).chain([LOCAL_COMMANDS, COMMANDS].map(PathBuf::from));
     let foreign = folders.map(|folder| folder.join(ACTIVATE)).find(|path| machine.is_foreign(path));
-    if let Some(foreign) = foreign {
-        if !machine.manifest.placed.iter().any(|path| path.ends_with(ACTIVATE)) {
-            let own = machine.layout.current_commands().join("activate");
-            let (foreign, own) = (foreign.display(), own.display());
-            machine.say(format!("Left {foreign} alone; Brine's is `source {own}`"));
-        }
-    } else if machine.link(&Path::new(LOCAL_COMMANDS).join(ACTIVATE), "activate")? {
+    if foreign.is_none() && machine.link(&Path::new(LOCAL_COMMANDS).join(ACTIVATE), "activate")? {
         machine.say(format!("`source {ACTIVATE}` puts Brine first on a shell's PATH"));
     }
-    Ok(())
+    Ok(foreign)
 }
 
 fn has_salt(machine: &Machine<'_>) -> bool {

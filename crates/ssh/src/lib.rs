@@ -11,5 +11,5 @@ mod protocol;
 mod roster;
 
 pub use binaries::{Binaries, Binary};
-pub use controller::{Controller, Return, SessionFor, Task};
+pub use controller::{Controller, PreFlight, Return, SessionFor, Task};
 pub use roster::{Host, Roster};

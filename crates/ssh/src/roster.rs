@@ -14,6 +14,7 @@ use brine_host::fs::expanduser;
 use brine_names::MinionId;
 use brine_target::{Candidate, Kind, Target};
 
+use crate::PreFlight;
 use crate::connection::{Connection, HostKeys, Secret, Sudo};
 
 /// The keys of an entry that the setting `ssh_KEY` gives a default for.
@@ -31,18 +32,20 @@ const WITH_SETTING: [&str; 12] = [
     "sudo_user",
     "user",
 ];
-const OTHER_KEYS: [&str; 9] = [
+const OTHER_KEYS: [&str; 11] = [
     "cmd_umask",
     "grains",
     "host",
     "minion_opts",
     "set_path",
     "ssh_options",
+    "ssh_pre_flight",
+    "ssh_pre_flight_args",
     "thin_dir",
     "timeout",
     "tty",
 ];
-const UNSUPPORTED: [&str; 2] = ["ssh_pre_flight", "winrm"];
+const UNSUPPORTED: [&str; 2] = ["ssh_pre_hook", "winrm"];
 
 pub struct Roster {
     pub path: PathBuf,
@@ -57,6 +60,7 @@ pub struct Host {
     pub thin_dir: Option<String>,
     pub umask: Option<String>,
     pub search_path: Option<String>,
+    pub pre_flight: Option<PreFlight>,
     pub grains: Map,
     pub minion_opts: Map,
 }
@@ -105,6 +109,10 @@ struct Entry {
     cmd_umask: Option<String>,
     /// The `PATH` to run with, in which `$PATH` is the usual one.
     set_path: Option<String>,
+    /// A script to run on a host that is new.
+    ssh_pre_flight: Option<PathBuf>,
+    /// Its arguments: a list, or words as a shell would split them.
+    ssh_pre_flight_args: Option<Value>,
     /// Further grains.
     #[arg(default)]
     grains: Map,
@@ -155,8 +163,11 @@ impl Roster {
             Target::parse(kind, &expression.into(), ":", &Map::new())?
         };
         let mut hosts = Vec::new();
-        for (id, entry) in self.entries.iter().filter(|(id, _)| target.matches(&Id(&id.to_text()))) {
-            hosts.push(Host::new(cx, &id.to_text(), entry).map_err(|problem| self.blame(id, problem))?);
+        for (id, entry) in self.entries.iter().filter(|(id, _)| target.matches(&Id(&id.to_text())))
+        {
+            hosts.push(
+                Host::new(cx, &id.to_text(), entry).map_err(|problem| self.blame(id, problem))?,
+            );
         }
         if hosts.is_empty() && kind == Kind::Glob && !glob::has_wildcards(expression) {
             let (user, name) = expression.rsplit_once('@').unzip();
@@ -199,6 +210,7 @@ impl Host {
         Ok(Self {
             id: MinionId::new(id)?,
             connection: entry.connection(config)?,
+            pre_flight: entry.pre_flight()?,
             thin_dir: entry.thin_dir,
             umask: entry.cmd_umask,
             search_path: entry.set_path,
@@ -209,6 +221,16 @@ impl Host {
 }
 
 impl Entry {
+    fn pre_flight(&self) -> Result<Option<PreFlight>> {
+        let arguments = match &self.ssh_pre_flight_args {
+            None => Vec::new(),
+            Some(list @ Value::List(_)) => list.parse()?,
+            Some(words) => shlex::split(&words.to_text())
+                .explain(|| "`ssh_pre_flight_args` has a quote that is not closed")?,
+        };
+        Ok(self.ssh_pre_flight.clone().map(|script| PreFlight { script, arguments }))
+    }
+
     fn connection(&self, config: &Config) -> Result<Connection> {
         let mut options = self.ssh_options.to_vec();
         if self.keepalive {
@@ -224,7 +246,11 @@ impl Entry {
             host: self.host.clone(),
             port: Some(self.port),
             user: Some(self.user.clone()),
-            key: self.key.clone().filter(|key| key != Path::new("agent-forwarding")).map(expanduser),
+            key: self
+                .key
+                .clone()
+                .filter(|key| key != Path::new("agent-forwarding"))
+                .map(expanduser),
             key_passphrase: self.priv_passwd.clone().and_then(Secret::new),
             host_keys: match (config.flag("no_host_keys"), config.flag("ignore_host_keys")) {
                 (true, _) => HostKeys::Ignore,
@@ -235,8 +261,7 @@ impl Entry {
             connect_timeout: Some(self.timeout),
             options,
             remote_forwards: forwards.map(String::from).collect(),
-            sudo: (self.sudo || sudo_user.is_some())
-                .then(|| Sudo { user: sudo_user, password: password.clone() }),
+            sudo: self.sudo.then(|| Sudo { user: sudo_user, password: password.clone() }),
             password,
         })
     }

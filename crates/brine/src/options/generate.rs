@@ -22,9 +22,9 @@ pub fn if_asked(command: &Command, words: &[OsString]) -> Result<(), Stop> {
         let page = page.source(format!("Brine {}", version::BRINE));
         page.render(&mut text).map_err(Diagnostic::from)?;
     } else {
-        let shell: Shell = kind
-            .parse()
-            .map_err(|_| Status::USAGE.because(error!("--generate takes man, bash, zsh or fish")))?;
+        let shell: Shell = kind.parse().map_err(|_| {
+            Status::USAGE.because(error!("--generate takes man, bash, zsh or fish"))
+        })?;
         clap_complete::generate(shell, &mut command.clone(), command.get_name(), &mut text);
     }
     print_line(String::from_utf8_lossy(&text).trim_end().to_owned())?;

@@ -86,7 +86,8 @@ impl ServedFiles {
     }
 
     fn read_index(&self) -> Result<Vec<Map>> {
-        let index: Map = msgpack::load(&fs::read(self.folder.join("index"))?, Binary::Bytes)?.parse()?;
+        let index: Map =
+            msgpack::load(&fs::read(self.folder.join("index"))?, Binary::Bytes)?.parse()?;
         match field(&index, "format")? {
             INDEX_FORMAT => field(&index, "held"),
             _ => Ok(Vec::new()),

@@ -59,6 +59,7 @@ fn configure(folder: &Path, job: &Map) -> Result<Config> {
 
 fn call(cx: &Context, job: &Map) -> Result<Map> {
     let function: Str = field(job, "function")?;
+    sync_users_modules(cx)?;
     if let Err(unknown) = cx.registry().function(&function) {
         return Ok(failure(&unknown, NO_SUCH_FUNCTION));
     }
@@ -74,6 +75,16 @@ fn call(cx: &Context, job: &Map) -> Result<Map> {
     let reports_failure = ["result", "success"].iter().any(is_false);
     let retcode = if reply.retcode == 0 { reports_failure.into() } else { reply.retcode };
     Ok(map! { "return" => reply.value, "retcode" => retcode, "out" => reply.outputter })
+}
+
+/// Salt sends them with every job, so nobody syncs before using salt-ssh.
+fn sync_users_modules(cx: &Context) -> Result<()> {
+    let arguments = Arguments::new().named("saltenv", cx.saltenv()).named("refresh", false);
+    let synced = cx.call("saltutil.sync_all", &arguments)?;
+    if synced.get("grains").is_some_and(Value::is_truthy) {
+        cx.grains().refresh();
+    }
+    Ok(())
 }
 
 fn failure(problem: &Diagnostic, retcode: i32) -> Map {

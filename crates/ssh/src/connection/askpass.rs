@@ -26,7 +26,10 @@ pub fn answer(arguments: &[OsString]) -> Option<String> {
 }
 
 /// An `ssh` that puts its questions to [`answer`].
-pub(super) fn asking_ssh(password: Option<&Secret>, passphrase: Option<&Secret>) -> Result<Command> {
+pub(super) fn asking_ssh(
+    password: Option<&Secret>,
+    passphrase: Option<&Secret>,
+) -> Result<Command> {
     let this = env::current_exe().explain(|| "cannot find this program, for ssh to ask")?;
     // Before OpenSSH 8.4, ssh asks a program only if it has a display and no terminal.
     let ssh = match which("setsid", None) {

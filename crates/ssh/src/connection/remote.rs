@@ -42,7 +42,8 @@ struct Shared {
 impl Remote {
     pub(super) fn start(ssh: Command, command: &str, sudo: Option<&Sudo>) -> Result<Self> {
         let announced = format!("echo {STARTED}; {command}");
-        let ssh = ssh.arg(sudo.map_or_else(|| announced.clone(), |sudo| elevated(&announced, sudo)));
+        let ssh =
+            ssh.arg(sudo.map_or_else(|| announced.clone(), |sudo| elevated(&announced, sudo)));
         let mut ssh = ssh
             .prepare()?
             .stdin(Stdio::piped())

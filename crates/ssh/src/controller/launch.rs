@@ -15,8 +15,7 @@ pub fn command(host: &Host, binaries: &Binaries, suffix: &str) -> String {
         let platform = quote(&format!("Linux {architecture}"));
         script += &format!("{platform}) digest={:.32} ;;\n", binary.digest);
     }
-    let thin_dir = quote(host.thin_dir.as_deref().unwrap_or("/var/tmp"));
-    script += &format!("*) digest=none ;;\nesac\nthin_dir={thin_dir} suffix={}\n", quote(suffix));
+    script += &format!("*) digest=none ;;\nesac\n{}\n", name_folder(host, suffix));
     if let Some(umask) = &host.umask {
         script += &format!("umask {} || exit\n", quote(umask));
     }
@@ -25,6 +24,22 @@ pub fn command(host: &Host, binaries: &Binaries, suffix: &str) -> String {
         script += &format!("export PATH={}\n", parts.join("\"$PATH\""));
     }
     format!("exec sh -c {}", quote(&(script + include_str!("launch.sh"))))
+}
+
+/// Whether an agent has run on the host before.
+pub fn has_folder(host: &Host) -> Result<bool> {
+    let script = format!("{}; test -d \"$folder\"", name_folder(host, ""));
+    Ok(host.connection.run(&format!("sh -c {}", quote(&script)))?.success())
+}
+
+/// Sets the shell variable `folder`. It is below `thin_dir`, which may hold others' files and is never wiped.
+fn name_folder(host: &Host, suffix: &str) -> String {
+    let thin_dir = host.thin_dir.as_deref().unwrap_or("/var/tmp");
+    let parent = match thin_dir.strip_prefix("~/") {
+        Some(in_home) => format!("\"$HOME\"/{}", quote(in_home)),
+        None => quote(thin_dir),
+    };
+    format!("folder={parent}/.brine-$(id -u){}", quote(suffix))
 }
 
 /// Returns once the agent is waiting for its job.

@@ -2,8 +2,6 @@ refuse() {
   echo "$1; name another folder as thin_dir in the roster" >&2
   exit 73
 }
-case $thin_dir in "~/"*) thin_dir=$HOME/${thin_dir#??} ;; esac
-folder=$thin_dir/.brine-$(id -u)$suffix
 binary=$folder/brine-$digest
 [ -d "$folder" ] || (umask 077 && mkdir -p "$folder") || refuse "cannot make $folder"
 [ -O "$folder" ] && [ ! -L "$folder" ] || refuse "$folder belongs to another user"
@@ -20,5 +18,7 @@ if [ ! -x "$binary" ]; then
   fi
   [ -x "$binary" ] || refuse "programs cannot run from $folder"
 fi
+# At a lower level, every bash that a state starts would take itself for an ssh login and read .bashrc.
+export SHLVL=2
 echo ready
 exec "$binary" ssh-agent "$folder"

@@ -1,9 +1,9 @@
 //! Runs one task on many hosts at once.
 
 mod launch;
+mod prepare;
 mod serve;
 
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -18,6 +18,7 @@ use brine_names::Jid;
 use crate::connection::{Connection, Remote};
 use crate::protocol::{self, field};
 use crate::{Binaries, Host};
+pub use prepare::PreFlight;
 use serve::Server;
 
 /// Pillar is rendered on each host's thread, and the limits on nesting assume this much.
@@ -57,7 +58,10 @@ pub type SessionFor = fn(Arc<Config>, Arc<dyn Grains>) -> Session;
 pub enum Task {
     /// A shell command, for which nothing is sent to the host.
     Raw(String),
-    Function { name: String, arguments: Arguments },
+    Function {
+        name: String,
+        arguments: Arguments,
+    },
 }
 
 pub struct Return {
@@ -81,7 +85,12 @@ impl Controller {
     }
 
     /// Works on `ssh_max_procs` hosts at a time, and hands over each one's return as it comes.
-    pub fn run(&self, hosts: &[Host], task: &Task, mut take: impl FnMut(&Host, Return)) -> Result<()> {
+    pub fn run(
+        &self,
+        hosts: &[Host],
+        task: &Task,
+        mut take: impl FnMut(&Host, Return),
+    ) -> Result<()> {
         let at_once: usize = self.master.config().setting("ssh_max_procs")?.unwrap_or(25);
         let next = &AtomicUsize::new(0);
         let (sender, returns) = mpsc::channel();
@@ -103,13 +112,19 @@ impl Controller {
 
     fn run_on(&self, host: &Host, task: &Task) -> Result<Return> {
         let config = self.master.config();
+        let login = Connection { sudo: None, ..host.connection.clone() };
+        let is_one_off = config.flag("rand_thin_dir");
         if config.flag("ssh_key_deploy") {
-            deploy_key(&host.connection)?;
+            prepare::deploy_key(&login)?;
+        }
+        if let Some(pre_flight) = &host.pre_flight
+            && (config.flag("ssh_run_pre_flight") || is_one_off || !launch::has_folder(host)?)
+        {
+            pre_flight.run(&login, &self.jid)?;
         }
         let (name, arguments) = match task {
             Task::Function { name, arguments } => (name, arguments),
             Task::Raw(command) => {
-                let login = Connection { sudo: None, ..host.connection.clone() };
                 let remote = login.start(command)?;
                 return Ok(match remote.has_started() {
                     true => Return::of_command(&remote.finish()?),
@@ -117,7 +132,6 @@ impl Controller {
                 });
             }
         };
-        let is_one_off = config.flag("rand_thin_dir");
         let job = map! {
             "protocol" => protocol::VERSION,
             "settings" => self.settings_for(host)?,
@@ -162,19 +176,6 @@ impl Controller {
     }
 }
 
-/// Lets the connection's key in from now on.
-fn deploy_key(connection: &Connection) -> Result<()> {
-    let mut public = connection.key.clone().explain(|| "there is no key to deploy")?.into_os_string();
-    public.push(".pub");
-    let key = std::fs::read(&public)
-        .explain(|| format!("cannot read {}", Path::new(&public).display()))?;
-    let script = r#"umask 077; key=$(cat); cd && mkdir -p .ssh && cd .ssh &&
-        { grep -qsxF "$key" authorized_keys || printf "\n%s\n" "$key" >>authorized_keys; }"#;
-    let login = Connection { sudo: None, ..connection.clone() };
-    let output = login.run_with_input(&format!("sh -c '{script}'"), key.as_slice())?;
-    output.checked().map(drop).explain(|| "cannot deploy the key")
-}
-
 /// The shapes are Salt's, which scripts read.
 impl Return {
     fn of_agent(done: &Map) -> Result<Self> {
@@ -195,9 +196,14 @@ impl Return {
         if complaint.starts_with("ssh:") || complaint.contains("Permission denied (") {
             return Self { value: complaint.into(), retcode: output.code, outputter: None };
         }
-        if complaint.contains("Host key verification failed") && !complaint.contains("HAS CHANGED") {
+        if complaint.contains("Host key verification failed") && !complaint.contains("HAS CHANGED")
+        {
             let advice = "The host key needs to be accepted: add it to known_hosts, or give -i";
-            return Self::of_command(&Output { stdout: advice.into(), code: 254, ..output.clone() });
+            return Self::of_command(&Output {
+                stdout: advice.into(),
+                code: 254,
+                ..output.clone()
+            });
         }
         Self::of_command(&Output { code: output.code.max(1), ..output.clone() })
     }

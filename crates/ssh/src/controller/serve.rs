@@ -94,7 +94,9 @@ impl Server<'_> {
         // An error may describe other hosts' secrets. It has been logged here in full.
         let describe = |problem: &Diagnostic| match problem.location() {
             _ if !is_discreet => problem.to_string(),
-            Some(place) => format!("The pillar failed to compile at {place}; salt-ssh's log says why"),
+            Some(place) => {
+                format!("The pillar failed to compile at {place}; salt-ssh's log says why")
+            }
             None => "The pillar failed to compile; salt-ssh's log says why".into(),
         };
         let errors: Vec<_> = pillar.errors.iter().map(describe).collect();

@@ -62,7 +62,8 @@ pub fn run(words: Vec<OsString>) -> Ending {
             all.insert(&host.id, returned.value);
         } else if printed.is_ok() {
             let shown = map! { &host.id => returned.value }.into();
-            printed = printer.print(&shown, outputter.unwrap_or(Outputter::Nested), returned.retcode);
+            printed =
+                printer.print(&shown, outputter.unwrap_or(Outputter::Nested), returned.retcode);
         }
     })?;
     printed?;
@@ -90,7 +91,9 @@ fn configuration(options: &Options) -> Result<Config> {
     let mut config = Config::load_master(&options.common.config_dir(), overrides)?;
     if !names_log {
         let log: Option<PathBuf> = config.setting("ssh_log_file")?;
-        config.raw.insert("log_file", log.unwrap_or_else(|| config.root_dir.join("var/log/salt/ssh")));
+        config
+            .raw
+            .insert("log_file", log.unwrap_or_else(|| config.root_dir.join("var/log/salt/ssh")));
     }
     if !config.flag("ssh_priv") {
         let home_key = expanduser("~/.ssh/id_rsa");
@@ -115,7 +118,9 @@ fn make_key_if_needed(config: &Config, hosts: &[Host]) -> Result<()> {
     let private = NewFolders::default().mode(Mode::new(0o700));
     key.parent()
         .map_or(Ok(Vec::new()), |folder| private.create(folder))
-        .and_then(|_| Command::new("ssh-keygen").args(["-q", "-t", "rsa", "-N", "", "-f"]).arg(&key).succeed())
+        .and_then(|_| {
+            Command::new("ssh-keygen").args(["-q", "-t", "rsa", "-N", "", "-f"]).arg(&key).succeed()
+        })
         .map(drop)
         .explain(|| format!("cannot make the key {}; --priv names another", key.display()))
 }

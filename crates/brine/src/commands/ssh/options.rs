@@ -61,6 +61,9 @@ pub struct Options {
     /// Use a new folder on each host, and remove it afterwards
     #[arg(short = 'W', long)]
     rand_thin_dir: bool,
+    /// Run the roster's ssh_pre_flight script even on hosts that are not new
+    #[arg(long = "pre-flight")]
+    ssh_run_pre_flight: bool,
 
     #[command(flatten)]
     login: Login,
@@ -152,6 +155,7 @@ impl Options {
         settings.set("roster_file", self.roster_file.as_ref());
         settings.set("ssh_max_procs", self.ssh_max_procs);
         settings.switch_on("ssh_wipe", self.ssh_wipe);
+        settings.switch_on("ssh_run_pre_flight", self.ssh_run_pre_flight);
         settings.switch_on("rand_thin_dir", self.rand_thin_dir);
         settings.switch_on("refresh_cache", self.needless.refresh_cache);
         settings.set("extra_filerefs", self.needless.extra_filerefs.as_ref());
