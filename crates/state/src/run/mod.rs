@@ -290,7 +290,8 @@ impl Run<'_, '_> {
         }
     }
 
-    fn record(&mut self, chunk: &Chunk, finished: Finished, number: usize) {
+    fn record(&mut self, chunk: &Chunk, mut finished: Finished, number: usize) {
+        let delegated = finished.outcome.extra.remove("sub_state_run");
         if finished.outcome.verdict == Verdict::Failed && !self.cx.scope().dry_run {
             let failhard = chunk.low.get("failhard").or(self.cx.config().raw.get("failhard"));
             self.halted |= failhard.is_some_and(Value::is_truthy);
@@ -301,6 +302,35 @@ impl Run<'_, '_> {
         }
         self.fire_event(chunk, &entry);
         self.entries.insert(key, entry);
+        for result in delegated.iter().filter_map(Value::as_list).flat_map(|results| results.iter())
+        {
+            self.record_delegated(chunk, result);
+        }
+    }
+
+    /// A state that another ran for itself gets an entry of its own, which no requisite can name.
+    fn record_delegated(&mut self, parent: &Chunk, result: &Value) {
+        let low = |key: &str, default: &str| {
+            let value = result.get("low").and_then(|low| low.get(key));
+            value.map_or_else(|| default.to_owned(), Value::to_string)
+        };
+        let key = [
+            low("state", ""),
+            low("__id__", &parent.id),
+            low("name", &parent.name),
+            low("fun", ""),
+        ];
+        let verdict = match result.get("result") {
+            Some(Value::Null) => Verdict::Pending,
+            Some(flag) if flag.is_truthy() => Verdict::Succeeded,
+            _ => Verdict::Failed,
+        };
+        let comment = result.get("comment").map(Value::to_string).unwrap_or_default();
+        let changes = result.get("changes").and_then(Value::as_map).cloned().unwrap_or_default();
+        let finished = Finished::timing(|_| Outcome::new(verdict, comment).with_changes(changes));
+        let mut entry = finished.into_entry(parent, self.take_numbers(1));
+        entry.insert("__state_ran__", true);
+        self.entries.insert(key.join("_|-"), entry);
     }
 
     /// A masterless machine has nobody to tell.
