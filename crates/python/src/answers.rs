@@ -45,7 +45,9 @@ pub fn answer(cx: &Context, asker: &Interpreter, question: &Map) -> Result<Value
         "grains" => cx.grains().all().into(),
         "pillar" => asker.unless_sent(&cx.pillar().data).into(),
         "lowstate" => cx.scope().state.as_ref().map(|state| state.lowstate.to_vec()).into(),
-        "load_yaml" => yaml::load(&question.data.to_text()).map_err(|error| error.in_file("YAML"))?,
+        "load_yaml" => {
+            yaml::load(&question.data.to_text()).map_err(|error| error.in_file("YAML"))?
+        }
         "serialize" => Value::text_or_bytes(
             &Serializer::named(&question.name)?.serialize(&question.data, &question.kwargs)?,
         ),
@@ -76,7 +78,8 @@ impl Question {
             false => cx.registry().find_state(module, name),
         };
         found.or_else(|| {
-            let parts = built_in.modules().filter(|part| part.name == module && name == "mod_watch");
+            let parts =
+                built_in.modules().filter(|part| part.name == module && name == "mod_watch");
             let original = self.kwargs.get_str("sfun");
             parts
                 .flat_map(|part| part.states)

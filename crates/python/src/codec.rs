@@ -23,7 +23,11 @@ fn tagged(value: &Value) -> Value {
         Value::Bytes(bytes) => map! { BYTES => hex::encode(bytes) }.into(),
         Value::List(items) => {
             let inner: List = items.iter().map(tagged).collect();
-            if items.kind() == ListKind::Tuple { map! { TUPLE => inner }.into() } else { inner.into() }
+            if items.kind() == ListKind::Tuple {
+                map! { TUPLE => inner }.into()
+            } else {
+                inner.into()
+            }
         }
         Value::Map(map) if map.keys().all(is_plain) => {
             map.iter().map(|(key, value)| (key, tagged(value))).collect::<Map>().into()

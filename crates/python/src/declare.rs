@@ -86,7 +86,8 @@ impl FunctionDescription {
         let outputter = self.outputter.as_deref().map(keep);
         let body = move |cx: &Context, binder: &mut Binder<'_>| {
             let Arguments { positional, named } = binder.unbound();
-            let answer = callee.request(cx, "call", map! { "args" => positional, "kwargs" => named })?;
+            let answer =
+                callee.request(cx, "call", map! { "args" => positional, "kwargs" => named })?;
             let field = |name: &str| answer.get(name).cloned().unwrap_or_default();
             Ok(Reply { value: field("value"), retcode: field("retcode").parse()?, outputter })
         };

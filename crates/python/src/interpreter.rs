@@ -80,7 +80,13 @@ impl Interpreter {
         self.0.try_lock().map_or(true, |mut link| link.ended.is_none() && link.status().is_none())
     }
 
-    pub fn exchange(&self, cx: &Context, subject: &str, limit: Limit, request: Map) -> Result<Value> {
+    pub fn exchange(
+        &self,
+        cx: &Context,
+        subject: &str,
+        limit: Limit,
+        request: Map,
+    ) -> Result<Value> {
         let mut outgoing = Some(request);
         loop {
             let heard = self.link().converse(outgoing.take(), limit);

@@ -109,7 +109,8 @@ pub fn grains(cx: &Context) -> Map {
     let mut all = Map::new();
     for function in modules.iter().flat_map(|module| module.functions) {
         let (path, name) = (function.signature.source.unwrap_or_default(), function.signature.name);
-        let request = map! { "do" => "grains", "path" => path, "function" => name, "known" => &all };
+        let request =
+            map! { "do" => "grains", "path" => path, "function" => name, "known" => &all };
         match pool::request(cx, path, Patience::Load, request) {
             Ok(Value::Map(found)) if cx.config().flag("grains_deep_merge") => {
                 merge::recursive(&mut all, &found, Lists::Replace);

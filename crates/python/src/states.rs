@@ -7,9 +7,8 @@ use crate::declare::Callee;
 
 /// A Python state observes and acts in one call, so it is told the mode in `__opts__["test"]`.
 pub fn plan(cx: &Context, callee: Callee, arguments: Map) -> Result<Plan> {
-    let run = move |cx: &Context| {
-        outcome(callee.request(cx, "state", map! { "kwargs" => arguments })?)
-    };
+    let run =
+        move |cx: &Context| outcome(callee.request(cx, "state", map! { "kwargs" => arguments })?);
     if cx.scope().dry_run {
         return run(cx).map(Plan::Settled);
     }

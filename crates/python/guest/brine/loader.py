@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any, Callable, Iterator, NamedTuple
 
 from brine import scope
-from brine.tables import Function, Table
+from brine.tables import Function, Runners, Table
 from salt.exceptions import CommandExecutionError
 
 PACKAGE = "salt.loaded.ext"
@@ -43,12 +43,14 @@ def function(path: str, name: str) -> Function:
 
 
 functions, states, utils = (Table(table, function) for table in ("functions", "states", "utils"))
+runners = Runners(functions)
 
 
 def dunders() -> dict[str, Any]:
     return {
         "__salt__": functions,
         "__states__": states,
+        "__runner__": runners,
         "__utils__": utils,
         "__opts__": scope.opts,
         "__grains__": scope.grains,

@@ -44,6 +44,18 @@ class Table(Mapping[str, Function]):
         return self
 
 
+class Runners:
+    """`__runner__`: a runner's own functions, or else the master's, through `saltutil.runner`."""
+
+    def __init__(self, functions: Table) -> None:
+        self._functions = functions
+
+    def __getitem__(self, name: str) -> Function:
+        if not channel.ask("find", table="functions", name="saltutil.runner", built_in=True):
+            return self._functions[name]
+        return lambda *args, **kwargs: built_in("functions", "saltutil.runner")(name, arg=list(args), kwarg=kwargs)
+
+
 class _Module:
     """For `__salt__.cmd.run`."""
 

@@ -20,7 +20,7 @@ class Caller:
 
 
 class LocalClient:
-    """Sends jobs through the master that the runner is on."""
+    """Sends jobs through the master that this code runs on."""
 
     def __init__(self, c_path: str | None = None, mopts: object = None) -> None:
         pass
@@ -40,7 +40,7 @@ class LocalClient:
         tgt_type: str = "glob",
         kwarg: Mapping[str, Any] | None = None,
     ) -> Any:
-        execute = loader.functions["salt.execute"]
+        execute = loader.runners["salt.execute"]
         return execute(tgt, fun, arg=list(arg), timeout=timeout, tgt_type=tgt_type, kwarg=kwarg)
 
 

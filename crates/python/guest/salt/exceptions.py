@@ -5,6 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 
+def get_error_message(error: BaseException) -> Any:
+    return error.args[0] if error.args else ""
+
+
 class SaltException(Exception):
     def __init__(self, message: object = "") -> None:
         super().__init__(str(message))

@@ -91,7 +91,8 @@ impl Syncing {
             return Ok(self.saltenv.0.clone());
         }
         let choice = StateTop { saltenv: cx.config().saltenv.as_deref(), ..StateTop::default() };
-        let assigned = brine_top::state_top(cx, choice).explain(|| "the top file cannot be used")?;
+        let assigned =
+            brine_top::state_top(cx, choice).explain(|| "the top file cannot be used")?;
         let used = assigned.iter().filter(|each| !each.entries.is_empty());
         let names: Vec<_> = used.map(|each| each.saltenv.to_string()).collect();
         Ok(if names.is_empty() { vec!["base".into()] } else { names })
@@ -102,7 +103,11 @@ fn plan(sync: impl FnOnce(&Context) -> Result<Map> + 'static) -> Plan {
     Plan::change("The modules would be synced", Map::new(), move |cx, outcome| {
         outcome.changes = sync(cx)?;
         outcome.changes.retain(|_, names| names.is_truthy());
-        outcome.say(if outcome.changes.is_empty() { "No module changed" } else { "Synced modules" });
+        outcome.say(if outcome.changes.is_empty() {
+            "No module changed"
+        } else {
+            "Synced modules"
+        });
         Ok(())
     })
 }

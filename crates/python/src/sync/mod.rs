@@ -46,17 +46,21 @@ fn sync(cx: &Context, kinds: &[&str], saltenvs: &[String], selection: &Selection
         let (mut kept, mut copied) = (BTreeSet::new(), List::new());
         for (path, saltenv) in &offered {
             let Some(relative) = path.strip_prefix(&prefix) else { continue };
-            let name = relative.rsplit_once('.').map_or(relative, |(stem, _)| stem).replace('/', ".");
+            let name =
+                relative.rsplit_once('.').map_or(relative, |(stem, _)| stem).replace('/', ".");
             if allowed.as_ref().is_some_and(|names| !names.contains(&name))
                 || forbidden.as_ref().is_some_and(|names| names.contains(&name))
             {
                 continue;
             }
             if Kind::named(kind).is_none() {
-                tracing::warn!("salt://{path} is not used: Brine does not run modules of `_{kind}`");
+                tracing::warn!(
+                    "salt://{path} is not used: Brine does not run modules of `_{kind}`"
+                );
             }
             let file = cx.files().read(cx, saltenv, path)?;
-            let file = file.explain(|| format!("salt://{path} is listed, but cannot be fetched"))?;
+            let file =
+                file.explain(|| format!("salt://{path} is listed, but cannot be fetched"))?;
             let target = folder.join(relative);
             if copy(&file.content, &target)? {
                 copied.push(format!("{kind}.{name}"));
