@@ -50,7 +50,8 @@ impl Gem {
             None => PathBuf::from("/usr/local").join(manager),
         };
         let rvm = root_of("rvm").join("bin/rvm");
-        let rbenv = cx.config().raw.get_str("rbenv.root").map_or_else(|| root_of("rbenv"), PathBuf::from);
+        let rbenv =
+            cx.config().raw.get_str("rbenv.root").map_or_else(|| root_of("rbenv"), PathBuf::from);
         let command = if let Some(program) = given(&self.gem_bin) {
             cx.command(program)
         } else if is_executable(&rvm) {
@@ -94,7 +95,8 @@ impl Gem {
         let documents = [("rdoc", how.rdoc), ("ri", how.ri)];
         let documents: Vec<_> = documents.iter().filter(|kind| kind.1).map(|kind| kind.0).collect();
         // The proxy's address may hold a login.
-        let proxies = given(&how.proxy).map(|proxy| [("http_proxy", proxy), ("https_proxy", proxy)]);
+        let proxies =
+            given(&how.proxy).map(|proxy| [("http_proxy", proxy), ("https_proxy", proxy)]);
         let command = (self.command(cx).arg("install").args(gems).arg("--no-document"))
             .args((!documents.is_empty()).then(|| format!("--document={}", documents.join(","))))
             .flag("--prerelease", how.pre_releases)
@@ -199,14 +201,18 @@ pub fn list_gems(
     #[arg(flatten)] gem: Gem,
 ) -> Result<Map> {
     let listing = gem.text(cx, ["list"].into_iter().chain(given(&prefix)))?;
-    Ok(entries(&listing).map(|(name, versions)| (name, versions.split(", ").collect::<List>())).collect())
+    Ok(entries(&listing)
+        .map(|(name, versions)| (name, versions.split(", ").collect::<List>()))
+        .collect())
 }
 
 /// Gives the newest version of each outdated gem.
 #[function]
 pub fn list_upgrades(cx: &Context, #[arg(flatten)] gem: Gem) -> Result<Map> {
     let listing = gem.text(cx, ["outdated"])?;
-    Ok(entries(&listing).filter_map(|(name, versions)| Some((name, versions.split_once(" < ")?.1))).collect())
+    Ok(entries(&listing)
+        .filter_map(|(name, versions)| Some((name, versions.split_once(" < ")?.1)))
+        .collect())
 }
 
 /// Reads lines such as `rake (13.0.6, 12.3.3)`.

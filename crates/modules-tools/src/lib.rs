@@ -1,6 +1,7 @@
 //! Git, language package managers, rsync and Docker.
 
 mod arguments;
+mod docker;
 mod gem;
 mod git;
 mod npm;
@@ -11,5 +12,16 @@ mod rsync;
 use brine_function::Module;
 
 /// The modules that this crate adds to the library.
-pub static MODULES: &[Module] =
-    &[gem::MODULE, git::MODULE, npm::MODULE, python::PIP, python::VIRTUALENV, rsync::MODULE];
+pub static MODULES: &[Module] = &[
+    docker::MODULE,
+    docker::CONTAINER,
+    docker::IMAGE,
+    docker::NETWORK,
+    docker::VOLUME,
+    gem::MODULE,
+    git::MODULE,
+    npm::MODULE,
+    python::PIP,
+    python::VIRTUALENV,
+    rsync::MODULE,
+];

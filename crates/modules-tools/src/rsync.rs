@@ -45,7 +45,8 @@ pub struct Transfer {
 
 impl Transfer {
     fn with_defaults(mut self, cx: &Context) -> Result<Self> {
-        let option = |name: &str| cx.call("config.option", &Arguments::new().arg(format!("rsync.{name}")));
+        let option =
+            |name: &str| cx.call("config.option", &Arguments::new().arg(format!("rsync.{name}")));
         for (name, flag) in [
             ("delete", &mut self.delete),
             ("force", &mut self.force),
@@ -84,10 +85,14 @@ impl Transfer {
             .option("--exclude-from", given(&self.excludefrom))
             .args(patterns.map(|pattern| format!("--exclude={pattern}")));
         if !source.starts_with("salt://") {
-            return command.args(self.additional_opts.iter()).args(["--", source, destination]).run();
+            return command
+                .args(self.additional_opts.iter())
+                .args(["--", source, destination])
+                .run();
         }
         let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("brine-rsync").permissions(private).tempdir()?;
+        let folder =
+            tempfile::Builder::new().prefix("brine-rsync").permissions(private).tempdir()?;
         let copy = stage(cx, source, folder.path())?;
         // The copies' times, owners and modes say nothing about the originals.
         (command.args(["--checksum", "--no-times", "--no-perms", "--no-owner", "--no-group"]))

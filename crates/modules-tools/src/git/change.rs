@@ -48,9 +48,9 @@ pub fn archive(
 ) -> Result<bool> {
     let options = Options { git_opts: export.git_opts, ..Options::default() };
     let git = folder.git(cx, &account).with_options(options);
-    let prefix = export.prefix.unwrap_or_else(|| {
-        format!("{}/", git.folder.file_name().unwrap_or_default().display())
-    });
+    let prefix = export
+        .prefix
+        .unwrap_or_else(|| format!("{}/", git.folder.file_name().unwrap_or_default().display()));
     let output = git.in_home(&export.output).display().to_string();
     let format = option("--format", export.format.as_deref());
     git.text(words![["archive", "--prefix", &prefix], format, ["--output", &output, &export.rev]])?;

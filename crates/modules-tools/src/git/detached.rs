@@ -99,7 +99,8 @@ impl Wanted {
     }
 
     fn check_out(&self, git: &Git, head: Option<String>, outcome: &mut Outcome) -> Result<()> {
-        let commit = self.commit(git)?.ok_or_else(|| error!("there is no revision `{}`", self.rev))?;
+        let commit =
+            self.commit(git)?.ok_or_else(|| error!("there is no revision `{}`", self.rev))?;
         if self.hard_reset && head.is_some() {
             git.text(["reset", "--hard", "HEAD"])?;
             outcome.say("Discarded local changes, if there were any");

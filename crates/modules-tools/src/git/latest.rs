@@ -209,7 +209,8 @@ impl Wanted {
 
     pub fn fetch(&self, git: &Git) -> Result<()> {
         let Self { remote, refspec_branch, refspec_tag, .. } = self;
-        let branches = format!("refs/heads/{refspec_branch}:refs/remotes/{remote}/{refspec_branch}");
+        let branches =
+            format!("refs/heads/{refspec_branch}:refs/remotes/{remote}/{refspec_branch}");
         let tags = format!("+refs/tags/{refspec_tag}:refs/tags/{refspec_tag}");
         let fetched = git.text(words![
             ["fetch"],
@@ -232,7 +233,8 @@ impl Wanted {
         let Some(branch) = git.branch()?.filter(|_| tip.kind != Kind::DefaultBranch) else {
             return Ok(());
         };
-        let upstream = [("remote", self.remote.clone()), ("merge", format!("refs/heads/{}", self.rev))];
+        let upstream =
+            [("remote", self.remote.clone()), ("merge", format!("refs/heads/{}", self.rev))];
         for (setting, value) in upstream {
             let key = format!("branch.{branch}.{setting}");
             let wanted = (tip.kind == Kind::Branch).then_some(value);

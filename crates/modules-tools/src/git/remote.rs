@@ -223,7 +223,9 @@ pub fn remote_get(
     redact_auth: bool,
 ) -> Result<Value> {
     let git = folder.git(cx, &account);
-    addresses(&git, redact_auth)?.remove(&remote).ok_or_else(|| error!("there is no remote `{remote}`"))
+    addresses(&git, redact_auth)?
+        .remove(&remote)
+        .ok_or_else(|| error!("there is no remote `{remote}`"))
 }
 
 /// Adds or replaces a remote, and gives its addresses.

@@ -76,15 +76,19 @@ pub fn cloned(
         return Ok(Plan::unchanged("The repository is cloned already"));
     };
     let changes = map! { "branch" => old_and_new(current, &branch) };
-    Ok(Plan::change(format!("{branch} would be checked out"), changes.clone(), move |_, outcome| {
-        match git.commit_of(&branch)? {
-            Some(_) => git.text(["checkout", &branch, "--"])?,
-            None => git.text(["checkout", "-b", &branch, &format!("origin/{branch}"), "--"])?,
-        };
-        outcome.changes = changes;
-        outcome.say(format!("Checked out {branch}"));
-        Ok(())
-    }))
+    Ok(Plan::change(
+        format!("{branch} would be checked out"),
+        changes.clone(),
+        move |_, outcome| {
+            match git.commit_of(&branch)? {
+                Some(_) => git.text(["checkout", &branch, "--"])?,
+                None => git.text(["checkout", "-b", &branch, &format!("origin/{branch}"), "--"])?,
+            };
+            outcome.changes = changes;
+            outcome.say(format!("Checked out {branch}"));
+            Ok(())
+        },
+    ))
 }
 
 pub fn check_target(target: &Path) -> Result<()> {

@@ -77,10 +77,13 @@ impl Update {
             .map(|branch| Switch { exists: branches.contains(&branch), branch });
         let base = match &switch {
             None => head.clone(),
-            Some(Switch { exists: true, branch }) => git.commit_of(&format!("refs/heads/{branch}"))?,
+            Some(Switch { exists: true, branch }) => {
+                git.commit_of(&format!("refs/heads/{branch}"))?
+            }
             Some(_) => Some(tip.commit.clone()),
         };
-        let is_dirty = head.is_some() && !git.text(["diff", "--name-only", "HEAD", "--"])?.is_empty();
+        let is_dirty =
+            head.is_some() && !git.text(["diff", "--name-only", "HEAD", "--"])?.is_empty();
         Ok(Self { wanted, git, tip, head, switch, base, is_dirty })
     }
 
@@ -100,7 +103,8 @@ impl Update {
             Kind::Tag => self.git.commit_of(&format!("refs/tags/{rev}"))?,
         };
         let is_same = self.tip.is(local.as_deref());
-        if self.tip.kind == Kind::Tag && local.is_some() && !is_same && *force_reset == Reset::Never {
+        if self.tip.kind == Kind::Tag && local.is_some() && !is_same && *force_reset == Reset::Never
+        {
             bail!("the remote has moved the tag `{rev}`; set `force_reset` to follow it");
         }
         Ok(is_same)

@@ -10,8 +10,11 @@ use crate::arguments::Commas;
 use crate::report::whole_output;
 
 /// Installs packages, and gives pip's output and exit status.
-#[function(lenient, unsupported = "use_wheel no_use_wheel mirrors build download no_install no_download \
-        allow_all_external allow_external allow_unverified process_dependency_links")]
+#[function(
+    lenient,
+    unsupported = "use_wheel no_use_wheel mirrors build download no_install no_download \
+        allow_all_external allow_external allow_unverified process_dependency_links"
+)]
 pub fn install(
     cx: &Context,
     /// The packages. Write `;` for a comma between versions.

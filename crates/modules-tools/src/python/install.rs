@@ -67,7 +67,8 @@ impl Connection {
             Some(proxy) if proxy.is_truthy() => Some(proxy.to_string()),
             _ => configured_proxy(cx),
         };
-        let timeout = self.timeout.filter(|&seconds| seconds > 0).map(|seconds| seconds.to_string());
+        let timeout =
+            self.timeout.filter(|&seconds| seconds > 0).map(|seconds| seconds.to_string());
         addresses(command, "--proxy", proxy.as_slice())
             .option("--timeout", timeout)
             .option("--log", given(&self.log))

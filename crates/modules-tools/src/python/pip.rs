@@ -73,7 +73,10 @@ impl Pip {
     /// Each package's version, in the environment or else in the folder `target`.
     pub fn packages(&self, cx: &Context, target: Option<&str>) -> Result<BTreeMap<String, String>> {
         let packages = listing(self.command(cx, "list")?.option("--path", target))?;
-        Ok(packages.iter().map(|item| (normalized(&field(item, "name")), field(item, "version"))).collect())
+        Ok(packages
+            .iter()
+            .map(|item| (normalized(&field(item, "name")), field(item, "version")))
+            .collect())
     }
 
     pub fn frozen(&self, cx: &Context) -> Result<Vec<String>> {
@@ -114,7 +117,8 @@ impl Pip {
         let mut problems = Vec::new();
         for name in names {
             let output = self.command(cx, "install")?.args(["--upgrade", &name]).run()?;
-            problems.extend(output.checked().err().map(|problem| without_logins(problem.message())));
+            problems
+                .extend(output.checked().err().map(|problem| without_logins(problem.message())));
         }
         let changes: Map = (self.packages(cx, None)?.into_iter())
             .filter(|(name, version)| old.get(name) != Some(version))

@@ -16,11 +16,12 @@ pub struct Requirement {
 impl Requirement {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
-        let invalid = |why: &str| error!("`{}` is not a valid package: {why}", without_logins(text));
+        let invalid =
+            |why: &str| error!("`{}` is not a valid package: {why}", without_logins(text));
         let (name, versions) = split(text).ok_or_else(|| invalid("it has no name"))?;
-        let versions = versions.parse().map_err(|_| {
-            invalid("write its versions as in `== 1.0` or `>= 1.0, < 2.0`")
-        })?;
+        let versions = versions
+            .parse()
+            .map_err(|_| invalid("write its versions as in `== 1.0` or `>= 1.0, < 2.0`"))?;
         Ok(Self { text: text.to_owned(), name: name.map(normalized), versions })
     }
 
@@ -43,7 +44,10 @@ fn split(text: &str) -> Option<(Option<&str>, String)> {
     let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
     let (name, rest) = text.split_at(text.find(|letter| !is_in_name(letter)).unwrap_or(text.len()));
     let rest = rest.trim_start();
-    let rest = rest.strip_prefix('[').and_then(|extras| extras.split_once(']')).map_or(rest, |(_, rest)| rest);
+    let rest = rest
+        .strip_prefix('[')
+        .and_then(|extras| extras.split_once(']'))
+        .map_or(rest, |(_, rest)| rest);
     if rest.trim_start().starts_with('@') {
         return Some((Some(name), String::new()));
     }

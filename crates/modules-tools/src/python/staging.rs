@@ -37,7 +37,8 @@ pub fn stage(cx: &Context, requirements: &[String], user: Option<&str>) -> Resul
     if let Some(user) = user {
         let user = require_user(user)?;
         let inside = |path: &&Path| path.starts_with(folder.path());
-        let made: BTreeSet<_> = copies.iter().flat_map(|copy| copy.ancestors()).filter(inside).collect();
+        let made: BTreeSet<_> =
+            copies.iter().flat_map(|copy| copy.ancestors()).filter(inside).collect();
         // The folder comes last: until then the user cannot swap anything in it for a link.
         made.iter().rev().try_for_each(|path| Owner::new(user.uid, user.gid).apply(path))?;
     }
@@ -45,7 +46,12 @@ pub fn stage(cx: &Context, requirements: &[String], user: Option<&str>) -> Resul
 }
 
 /// Copies a file, and those that it includes by a relative path.
-fn copy(cx: &Context, source: &Source, folder: &Path, copies: &mut BTreeSet<PathBuf>) -> Result<PathBuf> {
+fn copy(
+    cx: &Context,
+    source: &Source,
+    folder: &Path,
+    copies: &mut BTreeSet<PathBuf>,
+) -> Result<PathBuf> {
     let path = match source {
         Source::Salt { path, .. } => Path::new(path),
         Source::Local(path) => path,

@@ -40,11 +40,13 @@ pub fn installed(
 ) -> Result<Plan> {
     let by_file = !install.requirements.is_empty() || !install.editable.is_empty();
     let mut packages: Vec<_> = pkgs.into_iter().map(|package| package.0).collect();
-    let title = without_logins(&if packages.is_empty() { name.clone() } else { packages.join(";") });
+    let title =
+        without_logins(&if packages.is_empty() { name.clone() } else { packages.join(";") });
     if packages.is_empty() && !by_file {
         packages.push(name);
     }
-    let wanted: Vec<_> = packages.iter().map(|text| Requirement::parse(text)).collect::<Result<_>>()?;
+    let wanted: Vec<_> =
+        packages.iter().map(|text| Requirement::parse(text)).collect::<Result<_>>()?;
     let before = pip.packages(cx, given(&install.target))?;
     let mut missing = Vec::new();
     for requirement in wanted {
@@ -164,7 +166,8 @@ pub fn uptodate(
         match report.get_str("comment").filter(|problems| !problems.is_empty()) {
             Some(problems) => {
                 outcome.fail(problems);
-                outcome.changes = report.get("changes").and_then(Value::as_map).cloned().unwrap_or_default();
+                outcome.changes =
+                    report.get("changes").and_then(Value::as_map).cloned().unwrap_or_default();
             }
             None => {
                 outcome.say("Upgraded the packages");

@@ -132,7 +132,10 @@ pub struct Renamed {
 }
 
 /// Makes sure that a virtual environment exists, and installs packages into it.
-#[state(alias = "manage", unsupported = "use_wheel no_use_wheel pip_download process_dependency_links")]
+#[state(
+    alias = "manage",
+    unsupported = "use_wheel no_use_wheel pip_download process_dependency_links"
+)]
 pub fn managed(
     cx: &Context,
     /// The environment.
@@ -155,9 +158,10 @@ pub fn managed(
     let prediction = match (exists, creation.clear) {
         (false, _) => Outcome::new(Verdict::Pending, "The environment would be made"),
         (true, false) => Outcome::new(Verdict::Succeeded, "The environment exists"),
-        (true, true) => Outcome::new(Verdict::Pending, "The environment would be cleared").with_changes(
-            map! { "cleared_packages" => pip.frozen(cx)?, "old" => version(cx, &pip.runner)? },
-        ),
+        (true, true) => Outcome::new(Verdict::Pending, "The environment would be cleared")
+            .with_changes(
+                map! { "cleared_packages" => pip.frozen(cx)?, "old" => version(cx, &pip.runner)? },
+            ),
     };
     let cleared = prediction.changes.clone();
     Ok(Plan::predicting(prediction, move |cx, outcome| {
@@ -185,7 +189,13 @@ impl Renamed {
     }
 }
 
-fn fill(cx: &Context, pip: &Pip, install: &Install, packages: &[String], outcome: &mut Outcome) -> Result<()> {
+fn fill(
+    cx: &Context,
+    pip: &Pip,
+    install: &Install,
+    packages: &[String],
+    outcome: &mut Outcome,
+) -> Result<()> {
     if packages.is_empty() && install.requirements.is_empty() && install.editable.is_empty() {
         return Ok(());
     }
@@ -193,8 +203,11 @@ fn fill(cx: &Context, pip: &Pip, install: &Install, packages: &[String], outcome
     let output = install.run(cx, pip, packages)?;
     let after = BTreeSet::from_iter(pip.frozen(cx)?);
     if before != after {
-        let listed = |lines: BTreeSet<String>| if lines.is_empty() { Value::from("") } else { lines.into() };
-        outcome.changes.insert("packages", old_and_new(listed(&before - &after), listed(&after - &before)));
+        let listed =
+            |lines: BTreeSet<String>| if lines.is_empty() { Value::from("") } else { lines.into() };
+        outcome
+            .changes
+            .insert("packages", old_and_new(listed(&before - &after), listed(&after - &before)));
     }
     checked(output).map(drop)
 }
