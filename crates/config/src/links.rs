@@ -23,7 +23,9 @@ pub(crate) fn follow_all(layers: &mut Layers) -> Result<()> {
     for (name, value) in written.iter().filter(|(_, value)| has_link(value)) {
         let (name, mut value) = (name.to_text(), value.clone());
         let followed = replace(&mut value, &|uri| follower(&written, uri));
-        followed.explain(|| format!("setting `{name}`")).map_err(|problem| layers.blame(&name, problem))?;
+        followed
+            .explain(|| format!("setting `{name}`"))
+            .map_err(|problem| layers.blame(&name, problem))?;
         layers.set(&name, value);
     }
     Ok(())
@@ -46,7 +48,9 @@ fn replace(value: &mut Value, follow: &impl Fn(&str) -> Result<Option<Value>>) -
             }
             Ok(())
         }
-        Value::List(items) => items.items_mut().iter_mut().try_for_each(|item| replace(item, follow)),
+        Value::List(items) => {
+            items.items_mut().iter_mut().try_for_each(|item| replace(item, follow))
+        }
         Value::Map(entries) => entries.iter_mut().try_for_each(|(_, item)| replace(item, follow)),
         _ => Ok(()),
     }

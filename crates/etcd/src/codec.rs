@@ -25,7 +25,9 @@ impl Codec {
     pub(crate) fn choose(encoded: Option<bool>, is_raw: bool, api: Option<Api>) -> Result<Self> {
         Ok(match encoded {
             Some(false) if is_raw => Self::Bytes,
-            _ if is_raw => bail!("Brine supports `etcd.raw_values` only with `etcd.encode_values: False`"),
+            _ if is_raw => {
+                bail!("Brine supports `etcd.raw_values` only with `etcd.encode_values: False`")
+            }
             Some(false) => Self::Text,
             Some(true) => Self::Msgpack,
             None if api == Some(Api::V3) => Self::MsgpackOrText,

@@ -103,7 +103,9 @@ fn refuse_unsupported(settings: &Map) -> Result<()> {
         }
     }
     if settings.get_str("etcd.unicode_errors").is_some_and(|mode| mode != "surrogateescape") {
-        bail!("Brine does not support `etcd.unicode_errors`: a value that is not UTF-8 stays bytes");
+        bail!(
+            "Brine does not support `etcd.unicode_errors`: a value that is not UTF-8 stays bytes"
+        );
     }
     Ok(())
 }

@@ -103,7 +103,8 @@ impl Store for Client {
     }
 
     fn delete(&self, path: &str, reach: Reach) -> Result<bool> {
-        let answer = self.send("DELETE", path, &format!("recursive={}", reach == Reach::Tree), "")?;
+        let answer =
+            self.send("DELETE", path, &format!("recursive={}", reach == Reach::Tree), "")?;
         if number(&answer.body, "errorCode") == NOT_A_FILE {
             bail!("`{path}` is a directory, and removing one needs `recurse`");
         }

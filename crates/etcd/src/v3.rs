@@ -31,7 +31,12 @@ pub struct Client {
 
 impl Client {
     pub fn new(transport: Transport, profile: &Profile) -> Self {
-        Self { transport, login: profile.login.clone(), token: Mutex::default(), codec: profile.codec }
+        Self {
+            transport,
+            login: profile.login.clone(),
+            token: Mutex::default(),
+            codec: profile.codec,
+        }
     }
 
     fn call(&self, path: &str, body: Map) -> Result<Value> {
@@ -205,7 +210,11 @@ impl Store for Client {
         if number(&answer.body, "code") == PERMISSION_DENIED {
             answer = self.ask("/v3/kv/range", &only(path))?;
         }
-        if answer.is_success() { Ok(number(&answer.body, "header:revision")) } else { Err(answer.refusal()) }
+        if answer.is_success() {
+            Ok(number(&answer.body, "header:revision"))
+        } else {
+            Err(answer.refusal())
+        }
     }
 
     fn wait(&self, path: &str, reach: Reach, from: u64, patience: Duration) -> Result<Waited> {

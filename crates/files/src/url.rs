@@ -91,6 +91,8 @@ pub fn redact(text: &str) -> String {
         !login.contains('/') || login.split('/').next().is_some_and(|start| start.contains(':'))
     };
     match rest.rsplit_once('@') {
+        // An SSH account's name is no secret, unlike the token that may stand there for HTTPS.
+        Some((login, _)) if scheme.ends_with("ssh") && !login.contains(':') => text.to_owned(),
         Some((login, after)) if has_login(login) => format!("{scheme}://<redacted>@{after}"),
         _ => text.to_owned(),
     }
@@ -112,6 +114,7 @@ mod tests {
         assert_eq!(url.to_string(), "https://<redacted>@[::1]:8443/a b?...");
         let problem = Url::parse("http://ann:sword/fish@host/x").unwrap_err().to_string();
         assert!(!problem.contains("sword"), "{problem}");
+        assert_eq!(redact("ssh://git@host:22/x"), "ssh://git@host:22/x");
         assert_eq!(redact("https://host/@scope/x"), "https://host/@scope/x");
     }
 }

@@ -32,7 +32,9 @@ fn update_fileserver(
         return Ok(true);
     }
     let (mut chosen, wanted) = (gitfs_remotes(cx.config())?, split(&remotes));
-    if let Some(name) = wanted.iter().find(|name| !chosen.iter().any(|remote| is_called(remote, name))) {
+    if let Some(name) =
+        wanted.iter().find(|name| !chosen.iter().any(|remote| is_called(remote, name)))
+    {
         bail!("`gitfs_remotes` has no remote `{}`", brine_files::redact(name));
     }
     chosen.retain(|remote| wanted.is_empty() || wanted.iter().any(|name| is_called(remote, name)));

@@ -107,7 +107,10 @@ impl Compiler<'_> {
         let mut all = Layer::untraced(configured.clone().unwrap_or_default());
         let top = self.read_top(&all.data);
         if self.config.pillar.external_first {
-            all.merge(Merging::TopLevel, self.add_external(Layer::untraced(self.overrides.clone())));
+            all.merge(
+                Merging::TopLevel,
+                self.add_external(Layer::untraced(self.overrides.clone())),
+            );
             let from_files = self.render_files(top, &all.data);
             all.merge(self.merging, from_files);
         } else {
@@ -123,7 +126,10 @@ impl Compiler<'_> {
             below.merge(self.merging, all);
             all = below;
         }
-        all.merge(self.merging, Layer::new(self.overrides.clone(), Source::Whole(Origin::CommandLine)));
+        all.merge(
+            self.merging,
+            Layer::new(self.overrides.clone(), Source::Whole(Origin::CommandLine)),
+        );
         if let Err(problem) = decrypt::configured_keys(self.cx, self.config, &mut all.data) {
             self.errors.push(problem);
         }

@@ -33,7 +33,10 @@ pub enum Origin {
     Configuration,
     CommandLine,
     File(Location),
-    Etcd { profile: Str, key: String },
+    Etcd {
+        profile: Str,
+        key: String,
+    },
     /// Any other external pillar, by its name.
     External(Str),
 }
@@ -69,9 +72,15 @@ struct Part {
 #[derive(Clone)]
 pub(crate) enum Source {
     Whole(Origin),
-    File { lines: Arc<dyn Origins>, start: Location },
+    File {
+        lines: Arc<dyn Origins>,
+        start: Location,
+    },
     /// `folder` holds the top-level keys.
-    Etcd { profile: Str, folder: String },
+    Etcd {
+        profile: Str,
+        folder: String,
+    },
 }
 
 impl Layer {
@@ -118,7 +127,9 @@ impl Part {
         let path = path.get(self.nesting..).unwrap_or_default();
         match &self.source {
             Source::Whole(origin) => origin.clone(),
-            Source::File { lines, start } => Origin::File(lines.locate(path).unwrap_or(start.clone())),
+            Source::File { lines, start } => {
+                Origin::File(lines.locate(path).unwrap_or(start.clone()))
+            }
             Source::Etcd { profile, folder } => {
                 let key = path.iter().fold(folder.clone(), |key, name| format!("{key}/{name}"));
                 Origin::Etcd { profile: profile.clone(), key }

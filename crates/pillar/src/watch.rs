@@ -51,7 +51,9 @@ impl EtcdWatcher {
     pub fn wait(&mut self, patience: Duration) -> Result<Option<PillarChange>> {
         let found = self.follow(patience);
         self.has_gap |= found.is_err() && self.next.is_none();
-        found.explain(|| format!("cannot watch {}/ in etcd", self.entry.common_root().trim_end_matches('/')))
+        found.explain(|| {
+            format!("cannot watch {}/ in etcd", self.entry.common_root().trim_end_matches('/'))
+        })
     }
 
     fn follow(&mut self, patience: Duration) -> Result<Option<PillarChange>> {
@@ -63,7 +65,11 @@ impl EtcdWatcher {
             self.has_gap |= self.next.take_if(|next| *next > latest + 1).is_some();
             let from = *self.next.get_or_insert(latest + 1);
             if std::mem::take(&mut self.has_gap) {
-                return Ok(Some(PillarChange { entry: Arc::clone(&entry), keys: None, revision: latest }));
+                return Ok(Some(PillarChange {
+                    entry: Arc::clone(&entry),
+                    keys: None,
+                    revision: latest,
+                }));
             }
             // Long enough for etcd to catch up, since silence is taken to mean that nothing has changed.
             let left = left.clamp(Duration::from_secs(1), RECONNECT_AFTER);
@@ -72,7 +78,8 @@ impl EtcdWatcher {
                 Waited::Seen { changes, next } => {
                     self.next = Some(next);
                     if let Some(revision) = changes.last().map(|last| last.revision) {
-                        let keys = changes.into_iter().map(|change| (change.key, change.is_directory));
+                        let keys =
+                            changes.into_iter().map(|change| (change.key, change.is_directory));
                         let (entry, keys) = (Arc::clone(&entry), Some(keys.collect()));
                         return Ok(Some(PillarChange { entry, keys, revision }));
                     }

@@ -57,9 +57,9 @@ impl Keyring {
                 items.iter().map(|item| self.decrypt(item)).collect::<Result<Vec<_>>>()?.into()
             }
             Value::Map(map) => {
-                let entries = map
-                    .iter()
-                    .map(|(key, item)| Ok((key, self.decrypt(item).explain(|| format!("`{key}`"))?)));
+                let entries = map.iter().map(|(key, item)| {
+                    Ok((key, self.decrypt(item).explain(|| format!("`{key}`"))?))
+                });
                 entries.collect::<Result<Map>>()?.with_kind(map.kind()).into()
             }
             _ => value.clone(),

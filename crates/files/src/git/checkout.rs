@@ -47,7 +47,8 @@ impl FileSource for Checkout {
         };
         let listing = self.files.list(cx, "base", within)?;
         let mounted = |path: &String| format!("{}{path}", self.mountpoint);
-        let above = self.mountpoint.match_indices('/').filter_map(|(end, _)| self.mountpoint.get(..end));
+        let above =
+            self.mountpoint.match_indices('/').filter_map(|(end, _)| self.mountpoint.get(..end));
         let above = above.filter(|folder| folder.starts_with(prefix)).map(String::from);
         let links = listing.symlinks.iter();
         Ok(Arc::new(Listing {

@@ -84,7 +84,9 @@ fn checkout(cx: &Context, remote: &Remote, saltenv: &str) -> Result<Option<Check
         .or((saltenv == "base").then_some(settings.base.as_str()))
         .or(own.and_then(|own| own.reference.as_deref()))
         .or((!settings.disable_saltenv_mapping).then_some(saltenv));
-    let Some(reference) = reference.filter(|_| is_exposed(remote, saltenv)) else { return Ok(None) };
+    let Some(reference) = reference.filter(|_| is_exposed(remote, saltenv)) else {
+        return Ok(None);
+    };
     let root = own.and_then(|own| own.root.as_ref()).unwrap_or(&settings.root);
     let mountpoint = own.and_then(|own| own.mountpoint.as_ref()).unwrap_or(&settings.mountpoint);
     remote.checkout(cx, reference, root, mountpoint)
@@ -92,14 +94,17 @@ fn checkout(cx: &Context, remote: &Remote, saltenv: &str) -> Result<Option<Check
 
 fn environments(cx: &Context, remote: &Remote) -> Result<Vec<String>> {
     let (settings, references) = (&remote.settings, remote.mirror.references(cx)?);
-    let mapped = remote.environments.iter().filter_map(|(name, own)| Some((name, own.reference.as_ref()?)));
+    let mapped =
+        remote.environments.iter().filter_map(|(name, own)| Some((name, own.reference.as_ref()?)));
     let mut names: Vec<String> = mapped.clone().map(|(name, _)| name.to_string()).collect();
     let kinds = [(RefType::Branch, &references.branches), (RefType::Tag, &references.tags)];
     let kinds = kinds.into_iter().filter(|(kind, _)| settings.ref_types.contains(kind));
     for name in kinds.flat_map(|(_, commits)| commits.keys()) {
         if *name == settings.base {
             names.push("base".into());
-        } else if !settings.disable_saltenv_mapping && mapped.clone().all(|(_, taken)| taken != name) {
+        } else if !settings.disable_saltenv_mapping
+            && mapped.clone().all(|(_, taken)| taken != name)
+        {
             names.push(name.clone());
         }
     }
@@ -116,6 +121,7 @@ fn is_exposed(remote: &Remote, saltenv: &str) -> bool {
             || Regex::new(pattern, Flags::NONE)
                 .is_ok_and(|regex| regex.full_match(saltenv).is_ok_and(|found| found.is_some()))
     };
-    let (allowed, hidden) = (&remote.settings.saltenv_whitelist, &remote.settings.saltenv_blacklist);
+    let (allowed, hidden) =
+        (&remote.settings.saltenv_whitelist, &remote.settings.saltenv_blacklist);
     (allowed.is_empty() || allowed.iter().any(matches)) && !hidden.iter().any(matches)
 }

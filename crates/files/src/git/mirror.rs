@@ -62,7 +62,8 @@ struct Known {
 
 impl Mirror {
     pub fn new(cachedir: &Path, access: Access, refspecs: &[String]) -> Self {
-        let refspecs = if refspecs.is_empty() { REFSPECS.map(String::from).into() } else { refspecs.to_vec() };
+        let refspecs =
+            if refspecs.is_empty() { REFSPECS.map(String::from).into() } else { refspecs.to_vec() };
         let name = Algorithm::Sha256.hex(format!("{}\n{}", access.url, refspecs.join("\n")));
         Self { folder: cachedir.join(FOLDER).join(name), access, refspecs }
     }
@@ -83,7 +84,7 @@ impl Mirror {
             }
             tracing::warn!("{problem}");
         }
-        if !self.has_copy() {
+        if !self.has_copy() && !update::is_kept_fresh(&self.folder) {
             // The first fetch may be under way.
             drop(self.lock()?);
         }
@@ -97,7 +98,8 @@ impl Mirror {
 
     pub fn fetch(&self, surroundings: &Surroundings) -> Result<bool> {
         self.fetch_and_record(surroundings).explain(|| {
-            let consequence = if self.has_copy() { ", so its last good copy stays in use" } else { "" };
+            let consequence =
+                if self.has_copy() { ", so its last good copy stays in use" } else { "" };
             format!("cannot fetch {}{consequence}", self.access.shown())
         })
     }
@@ -153,8 +155,9 @@ impl Mirror {
         let known = cx.facts().get_or_default::<Known>();
         if !locked(&known.trees).contains(&tree) {
             if !tree.is_dir() {
-                extract::write_out(|| self.git(&cx.surroundings()), commit, &tree)
-                    .explain(|| format!("cannot read commit {commit} of {}", self.access.shown()))?;
+                extract::write_out(|| self.git(&cx.surroundings()), commit, &tree).explain(
+                    || format!("cannot read commit {commit} of {}", self.access.shown()),
+                )?;
             }
             File::open(&tree)
                 .and_then(|folder| folder.set_modified(SystemTime::now()))
@@ -198,7 +201,8 @@ impl Mirror {
 
     fn git(&self, surroundings: &Surroundings) -> Command {
         let own = Surroundings { runas: None, umask: Some(0o077), ..surroundings.clone() };
-        let git = REPOSITORY_VARIABLES.iter().fold(Command::within(own, "git"), Command::env_remove);
+        let git =
+            REPOSITORY_VARIABLES.iter().fold(Command::within(own, "git"), Command::env_remove);
         git.env("LC_ALL", "C").arg("--git-dir").arg(self.folder.join("repository"))
     }
 }
@@ -207,7 +211,9 @@ impl References {
     fn parse(listed: &str) -> Self {
         let mut references = Self::default();
         for line in listed.lines() {
-            let [object, peeled, name] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { continue };
+            let [object, peeled, name] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+                continue;
+            };
             let commit = if peeled.is_empty() { object } else { peeled }.to_owned();
             let remote = name.strip_prefix("refs/remotes/").and_then(|name| name.split_once('/'));
             if let Some((_, branch)) = remote {

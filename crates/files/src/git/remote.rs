@@ -195,7 +195,11 @@ impl Role {
         };
         let parameters = Settings::PARAMETERS.to_vec();
         let names = parameters.iter().map(|parameter| parameter.name);
-        names.filter(|name| !foreign.contains(name)).chain(extra.iter().copied()).chain(TUNING).collect()
+        names
+            .filter(|name| !foreign.contains(name))
+            .chain(extra.iter().copied())
+            .chain(TUNING)
+            .collect()
     }
 }
 

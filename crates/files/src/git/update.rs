@@ -28,7 +28,9 @@ pub fn gitfs_remotes(config: &Config) -> Result<Vec<Remote>> {
 pub fn pillar_remotes(config: &Config) -> Result<Vec<Remote>> {
     let mut remotes = Vec::new();
     for (_, entries) in config.pillar.external.iter().filter(|(name, _)| name == "git") {
-        remotes.extend(Remote::list(config, Role::Pillar, entries).explain(|| "setting `ext_pillar`")?);
+        remotes.extend(
+            Remote::list(config, Role::Pillar, entries).explain(|| "setting `ext_pillar`")?,
+        );
     }
     Ok(remotes)
 }

@@ -84,7 +84,8 @@ impl Connection {
             ("etcd.encode_keys", &self.encode_keys),
             ("etcd.raw_keys", &self.raw_keys),
         ];
-        settings.extend(given.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+        settings
+            .extend(given.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
         brine_etcd::connect(&Profile::from_settings(&settings)?)
     }
 }

@@ -42,10 +42,13 @@ pub fn set(cx: &Context, #[arg(flatten)] arguments: Assignment) -> Result<Plan> 
         if ttl.is_none() {
             return Ok(Plan::unchanged(settled));
         }
-        return Ok(Plan::predicting(Outcome::new(Verdict::Succeeded, settled), move |_, outcome| {
-            outcome.say(settled);
-            etcd.set(&name, &value, ttl)
-        }));
+        return Ok(Plan::predicting(
+            Outcome::new(Verdict::Succeeded, settled),
+            move |_, outcome| {
+                outcome.say(settled);
+                etcd.set(&name, &value, ttl)
+            },
+        ));
     }
     let verb = if current.is_some() { "updated" } else { "created" };
     let changes = map! { &name => &value };

@@ -50,7 +50,11 @@ impl Driver {
             Self::Etcd(profile) => Ok(brine_etcd::connect(profile)?.get(key)?.into()),
             Self::Yaml(profile) => {
                 let found = profile.read()?.traverse(key, ":").cloned().unwrap_or_default();
-                if profile.gpg { Keyring::new(settings, surroundings)?.decrypt(&found) } else { Ok(found) }
+                if profile.gpg {
+                    Keyring::new(settings, surroundings)?.decrypt(&found)
+                } else {
+                    Ok(found)
+                }
             }
             Self::Unsupported(_) => Err(self.cannot("read")),
         }
@@ -61,7 +65,9 @@ impl Driver {
             Self::Env => "env",
             Self::Etcd(_) => "etcd",
             Self::Yaml(_) => "yaml",
-            Self::Unsupported(name) => return error!("Brine does not support the sdb driver `{name}`"),
+            Self::Unsupported(name) => {
+                return error!("Brine does not support the sdb driver `{name}`");
+            }
         };
         error!("the sdb driver `{name}` cannot {verb}")
     }
@@ -69,9 +75,11 @@ impl Driver {
 
 impl YamlFiles {
     fn read(&self) -> Result<Map> {
-        let strategy = self.merge.get("strategy").map(Value::parse).transpose()?.unwrap_or_default();
+        let strategy =
+            self.merge.get("strategy").map(Value::parse).transpose()?.unwrap_or_default();
         let merge_lists = ["merge_list", "merge_lists"].map(|name| self.merge.get(name));
-        let merging = Merging::new(strategy, "yaml", merge_lists.into_iter().flatten().any(Value::is_truthy));
+        let merging =
+            Merging::new(strategy, "yaml", merge_lists.into_iter().flatten().any(Value::is_truthy));
         let mut data = Map::new();
         for path in self.files.iter() {
             let Some(bytes) = brine_host::fs::read_if_exists(path)? else {

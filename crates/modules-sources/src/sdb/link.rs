@@ -28,6 +28,8 @@ fn follow(settings: &Map, uri: &str, depth: usize) -> Result<Option<Value>> {
     }
     match Driver::of(&profile).explain(|| format!("sdb profile `{name}`"))? {
         None => Ok(None),
-        Some(driver) => driver.get(key, settings, Surroundings::inherited()).map(Some).explain(|| uri),
+        Some(driver) => {
+            driver.get(key, settings, Surroundings::inherited()).map(Some).explain(|| uri)
+        }
     }
 }

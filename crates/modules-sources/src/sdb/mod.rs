@@ -101,14 +101,17 @@ pub fn get_or_set_hash(
 fn random_text(length: u16, alphabet: &str) -> Result<String> {
     let alphabet: Vec<char> = alphabet.chars().collect();
     let pick = |_| {
-        let place = getrandom::u64().map_err(|problem| error!("no random numbers: {problem}"))?.checked_rem(alphabet.len() as u64);
+        let place = getrandom::u64()
+            .map_err(|problem| error!("no random numbers: {problem}"))?
+            .checked_rem(alphabet.len() as u64);
         place.and_then(|place| alphabet.get(place as usize)).explain(|| "`chars` is empty")
     };
     (0..length).map(pick).collect()
 }
 
 fn driver_of(cx: &Context, name: &str) -> Result<Option<Driver>> {
-    let profile = cx.config().raw.get(name).cloned().or_else(|| cx.pillar().data.get(name).cloned());
+    let profile =
+        cx.config().raw.get(name).cloned().or_else(|| cx.pillar().data.get(name).cloned());
     Driver::of(&profile.unwrap_or_default()).explain(|| format!("sdb profile `{name}`"))
 }
 

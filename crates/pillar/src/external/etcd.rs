@@ -31,10 +31,13 @@ pub fn load(call: &Call<'_>) -> Result<Layer> {
     let failures = call.memory.get_or_default::<Failures>();
     let failures = || failures.0.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(problem) = failures().get(&entry.name) {
-        return Err(problem.clone().context(format!("{root} was not read, after an earlier failure")));
+        return Err(problem
+            .clone()
+            .context(format!("{root} was not read, after an earlier failure")));
     }
     let found = brine_etcd::connect(&entry.profile).and_then(|etcd| etcd.read(&root));
-    let found = found.inspect_err(|problem| drop(failures().insert(entry.name.clone(), problem.clone())));
+    let found =
+        found.inspect_err(|problem| drop(failures().insert(entry.name.clone(), problem.clone())));
     let Some(node) = found.explain(|| format!("cannot read {root}"))? else {
         return Ok(Layer::default());
     };
@@ -43,7 +46,10 @@ pub fn load(call: &Call<'_>) -> Result<Layer> {
         Node::Key(_) => root.rsplit_once('/').unwrap_or_default().0,
         Node::Directory(_) => root,
     };
-    Ok(Layer::new(node.into_tree(root), Source::Etcd { profile: entry.name, folder: folder.into() }))
+    Ok(Layer::new(
+        node.into_tree(root),
+        Source::Etcd { profile: entry.name, folder: folder.into() },
+    ))
 }
 
 impl Entry {
@@ -52,7 +58,9 @@ impl Entry {
         let mut words = written.iter().flat_map(|written| written.split_whitespace()).peekable();
         let name = words.next_if(|word| !word.starts_with("root=")).unwrap_or_default();
         let root = words.next().map_or(Some("/"), |word| word.strip_prefix("root="));
-        let (Some(root), None) = (root, words.next()) else { bail!("expected `PROFILE root=/PATH`") };
+        let (Some(root), None) = (root, words.next()) else {
+            bail!("expected `PROFILE root=/PATH`")
+        };
         let settings = match config.raw.get(name).and_then(Value::as_map) {
             _ if name.is_empty() => &config.raw,
             Some(settings) => settings,

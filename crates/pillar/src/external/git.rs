@@ -22,7 +22,8 @@ pub fn load(call: &Call<'_>) -> Result<Layer> {
 
     let mut all = Layer::default();
     for own in checkouts.iter().filter(|checkout| !checkout.is_mounted) {
-        let others = checkouts.iter().filter(|other| shares_files && other.environment == own.environment);
+        let others =
+            checkouts.iter().filter(|other| shares_files && other.environment == own.environment);
         let sources = [own].into_iter().chain(others).map(|checkout| Arc::clone(&checkout.files));
         let files: Arc<dyn FileSource> = Arc::new(Layered(sources.collect()));
         let tree = Tree::of_pillar(&cx, &files, &own.environment);
