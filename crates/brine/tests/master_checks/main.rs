@@ -75,7 +75,7 @@ fn pillar_is_for_the_proven_id_and_from_the_masters_own_sources() {
     master.write("pillar/all.sls", "me: {{ grains['id'] }}\nnote: {{ grains['note'] | json }}");
     let (web, grains) = (master.minion("web"), map! { "id" => "db", "note" => "{{ 6 * 7 }}" });
     let pillar = web.pillar(map! { "grains" => &grains, "renderer" => "py" }).unwrap();
-    assert_eq!(pillar, map! { "me" => "web", "note" => "{{ 6 * 7 }}" }.into());
+    assert_eq!(pillar, Value::from(map! { "me" => "web", "note" => "{{ 6 * 7 }}" }));
 
     let command = format!("touch {}", master.path("ran").display());
     let pillar =
@@ -143,14 +143,14 @@ fn uploads_are_off_by_default_capped_and_confined() {
             .request("_file_recv", map! { "path" => path, "loc" => loc, "data" => binary("x") })
             .unwrap()
     };
-    assert_eq!(upload(&Master::start(""), &["a"], 0), false.into());
+    assert_eq!(upload(&Master::start(""), &["a"], 0), Value::from(false));
     let master = Master::start("file_recv: true\nfile_recv_max_size: 1");
-    assert_eq!(upload(&master, &["etc", "a"], 0), true.into());
+    assert_eq!(upload(&master, &["etc", "a"], 0), Value::from(true));
     assert!(master.path("var/cache/salt/master/minions/web/files/etc/a").exists());
     for (path, loc) in
         [(["..", "a"], 0), (["x/../..", "a"], 0), (["/tmp", "a"], 0), (["etc", "a"], 1 << 20)]
     {
-        assert_eq!(upload(&master, &path, loc), false.into(), "{path:?}");
+        assert_eq!(upload(&master, &path, loc), Value::from(false), "{path:?}");
     }
 }
 
@@ -200,16 +200,16 @@ fn peers_publish_only_what_they_are_granted() {
         ("db", "test.ping,cmd.run"),
         ("db-that-is-not-there", "test.ping"),
     ] {
-        assert_eq!(publish(target, function), Map::new().into(), "{target} {function}");
+        assert_eq!(publish(target, function), Value::from(Map::new()), "{target} {function}");
     }
     assert_eq!(
         web.request("minion_runner", map! { "fun" => "manage.up" }).unwrap(),
-        Map::new().into()
+        Value::from(Map::new())
     );
 
     db.request("_return", returning(&jid)).unwrap();
     assert!(web.request("pub_ret", map! { "jid" => &jid }).unwrap().get("db").is_some());
-    assert_eq!(db.request("pub_ret", map! { "jid" => &jid }).unwrap(), Map::new().into());
+    assert_eq!(db.request("pub_ret", map! { "jid" => &jid }).unwrap(), Value::from(Map::new()));
 }
 
 #[test]
