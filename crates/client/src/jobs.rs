@@ -100,7 +100,7 @@ fn receive(updates: &mut Updates) -> Result<Option<Update>> {
     }
 }
 
-pub fn on_the_wire(target: &FleetTarget) -> Target {
+fn on_the_wire(target: &FleetTarget) -> Target {
     let FleetTarget { expression, kind, delimiter } = target.clone();
     Target { expression, kind, delimiter }
 }

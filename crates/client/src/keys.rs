@@ -201,7 +201,7 @@ impl Client {
         if self.config.flag("preserve_minion_cache") || self.config.flag("preserve_minions") {
             return Ok(());
         }
-        brine_master::forget(id, &store?, &self.config.cachedir)
+        store?.forget(id, &self.config.cachedir)
     }
 
     fn keys(&self) -> Keys {

@@ -19,9 +19,8 @@ use brine_function::services::{
     Events, Fleet, FleetJob, FleetTarget, Grains, JobUpdate, MasterCall, Published,
 };
 use brine_function::{Context, Registry, Reply, Session};
-use brine_master::targeting;
 use brine_names::MinionId;
-use brine_store::{Keys, Store};
+use brine_store::{Keys, Store, targeting};
 use brine_value::Map;
 use brine_wire::bus::{Event, Listener, Sockets};
 pub use brine_wire::control::Presence;
@@ -82,7 +81,9 @@ impl Client {
     pub fn select(&self, store: &Store, target: &FleetTarget) -> Result<Vec<MinionId>> {
         let keys = Keys::new(&self.pki_dir);
         let fleet = targeting::Fleet { keys: &keys, store, nodegroups: &self.config.nodegroups };
-        Ok(fleet.select(&fleet.parse(&jobs::on_the_wire(target))?.target)?.matched)
+        let selector =
+            fleet.parse(&target.kind, &target.expression, target.delimiter.as_deref())?;
+        Ok(fleet.select(&selector.target)?.matched)
     }
 
     /// For events about work that goes ahead whether or not the daemon is running.

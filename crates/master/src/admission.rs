@@ -196,16 +196,10 @@ pub fn evict(id: &MinionId, keys: &Keys, store: &Store, cachedir: &Path) -> Resu
     let steps = [
         keys.remove(Standing::Accepted, id).map(drop),
         RotationMarker::in_cache(cachedir).set(),
-        forget(id, store, cachedir),
+        store.forget(id, cachedir),
     ];
     steps
         .into_iter()
         .collect::<Result<()>>()
         .explain(|| format!("cannot remove every trace of {id}"))
-}
-
-/// Drops a minion's grains, pillar, mine and uploads, so that the next one with its id inherits nothing.
-pub fn forget(id: &MinionId, store: &Store, cachedir: &Path) -> Result<()> {
-    let uploads = brine_host::fs::remove_tree(&cachedir.join("minions").join(id.as_str()));
-    store.write(|batch| batch.forget_minion(id)).and(uploads.map(drop))
 }

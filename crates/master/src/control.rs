@@ -48,9 +48,9 @@ async fn carry_out(master: &Arc<Master>, stream: &mut UnixStream, asker: Asker) 
                     let fleet = master.fleet();
                     // Other users must not guess pillar values either.
                     let selector = if matches!(asker, Asker::Owner { .. }) {
-                        fleet.parse(&target)
+                        master.parse_target(&target)
                     } else {
-                        fleet.parse_untrusted(&target)
+                        master.parse_untrusted_target(&target)
                     };
                     let selection = fleet.select(&selector?.target)?;
                     Ok(Update::Targeted {

@@ -17,7 +17,7 @@ mod salt_files;
 mod sessions;
 mod settings;
 mod stamp;
-pub mod targeting;
+mod targeting;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -34,7 +34,6 @@ use brine_wire::server::{Identity, Signer};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
-pub use admission::forget;
 use settings::Settings;
 
 /// As for the main thread: templates are rendered on the pool.

@@ -5,6 +5,7 @@
 mod jobs;
 mod keys;
 mod minions;
+pub mod targeting;
 
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;

@@ -1,6 +1,7 @@
 //! What is known of each minion: its program, its last grains and pillar, and its mine.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use brine_diagnostic::Result;
 use brine_names::MinionId;
@@ -78,6 +79,12 @@ impl Batch<'_> {
 }
 
 impl Store {
+    /// Drops a minion's grains, pillar, mine and uploads, so that the next one with its id inherits nothing.
+    pub fn forget(&self, id: &MinionId, cachedir: &Path) -> Result<()> {
+        let uploads = brine_host::fs::remove_tree(&cachedir.join("minions").join(id.as_str()));
+        self.write(|batch| batch.forget_minion(id)).and(uploads.map(drop))
+    }
+
     pub fn minions(&self) -> Result<BTreeMap<MinionId, Minion>> {
         let connection = self.connection();
         let mut select =

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_names::{Jid, MinionId};
+use brine_store::targeting::{Selection, Selector};
 use brine_target::{Kind, Target};
 use brine_value::{Map, Value, map};
 use brine_wire::control::{Job, Refusal};
 
 use crate::access::{Call, Grant};
 use crate::roster::Handover;
-use crate::targeting::{Selection, Selector};
 use crate::{Master, picked};
 pub use broadcast::{Broadcaster, serve_subscriber};
 pub use follow::{Follower, Followers, Signal};
@@ -62,9 +62,9 @@ impl Master {
         let user = self.user_name(asker);
         let fleet = self.fleet();
         let selector = if matches!(asker, Asker::Minion(_)) {
-            fleet.parse_untrusted(&job.target)
+            self.parse_untrusted_target(&job.target)
         } else {
-            fleet.parse(&job.target)
+            self.parse_target(&job.target)
         };
         let Selector { target, mut kind, mut expression } = selector.map_err(failed)?;
         let Selection { mut matched, unknown, missing, accepted } =

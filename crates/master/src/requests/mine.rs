@@ -48,8 +48,9 @@ pub fn get(master: &Master, request: &Request) -> Result<Value> {
         names => (names.parse()?, true),
     };
     let fleet = master.fleet();
-    let owners =
-        fleet.select(&fleet.parse_untrusted(&target(load, "tgt", "tgt_type")?)?.target)?.matched;
+    let owners = fleet
+        .select(&master.parse_untrusted_target(&target(load, "tgt", "tgt_type")?)?.target)?
+        .matched;
 
     let mut found = Map::new();
     for name in names.iter().filter(|name| {
@@ -74,7 +75,7 @@ fn readable<'a>(master: &Master, entry: &'a Value, reader: &MinionId) -> Option<
     };
     let is_allowed = || {
         let allowed =
-            master.fleet().parse_untrusted(&target(restricted, "allow_tgt", "allow_tgt_type")?)?;
+            master.parse_untrusted_target(&target(restricted, "allow_tgt", "allow_tgt_type")?)?;
         master.fleet().judge(&allowed.target, reader)
     };
     restricted
