@@ -61,9 +61,20 @@ def sandbox_options(this: Case) -> list[str]:
     return ["--systemd"] if "systemd" in this.needs else []
 
 
+@functools.cache
+def is_installed(name: str) -> bool:
+    """Whether the machine has this program or Debian package."""
+    if shutil.which(name, path=inside.PATH):
+        return True
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", name]
+    return (
+        bool(shutil.which(query[0])) and subprocess.run(query, capture_output=True, check=False).stdout == b"installed"
+    )
+
+
 def reason_to_skip(this: Case, sides: Sides) -> str:
     special = {"systemd": shutil.which("systemd-nspawn"), "salt": shutil.which("salt-call", path=sides.salt)}
-    missing = [need for need in this.needs if not special.get(need, shutil.which(need, path=inside.PATH))]
+    missing = [need for need in this.needs if not special.get(need, is_installed(need))]
     return f"needs {', '.join(missing)}" if missing else sandbox_problem(*sandbox_options(this))
 
 
