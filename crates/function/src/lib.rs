@@ -76,7 +76,7 @@ pub use brine_function_macros::{Args, function, state};
 pub use brine_value::FromValue;
 pub use context::{Context, RunningState, Scope, Session};
 pub use declare::{Body, Function, Module, Returned, State};
-pub use library::{Extensions, Library, Plugin, Search, Sort};
+pub use library::{Extensions, Library, Search, Sort};
 pub use plan::{Action, Outcome, Plan, Verdict};
 pub use registry::Registry;
 pub use reply::Reply;

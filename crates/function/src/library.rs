@@ -23,8 +23,14 @@ pub trait Extensions: Sync {
     /// Runs a template that is a program, and gives what it returns.
     fn render(&self, cx: &Context, template: &Template<'_>) -> Result<Value>;
 
-    /// Calls a plugin. `None` means that no user's module has this name.
-    fn plugin(&self, cx: &Context, plugin: Plugin<'_>) -> Result<Option<Value>>;
+    /// See [`Library::plugin`].
+    fn plugin(
+        &self,
+        cx: &Context,
+        folder: &str,
+        module: &str,
+        function: &str,
+    ) -> Result<Option<&'static Function>>;
 
     /// Reads users' modules again when they are next needed.
     fn reload(&self, cx: &Context);
@@ -44,16 +50,6 @@ pub struct Search<'a> {
     /// Looks only in files whose name contains the module's. As in Salt, only those replace
     /// built-in functions, so using a built-in one loads no other file.
     pub namesakes_only: bool,
-}
-
-/// A function that Brine calls by convention, such as `ext_pillar` in a module of `_pillar`.
-#[derive(Clone, Copy, Debug)]
-pub struct Plugin<'a> {
-    /// The folder without its underscore: `pillar`, `returners`, `beacons`.
-    pub folder: &'a str,
-    pub module: &'a str,
-    pub function: &'a str,
-    pub arguments: &'a Arguments,
 }
 
 /// From [`Context::registry`].
@@ -109,8 +105,9 @@ impl Library<'_> {
     }
 
     pub fn state(self, module: &str, name: &str) -> Result<&'static State> {
-        self.find_state(module, name)
-            .ok_or_else(|| self.unavailable(Sort::States, &format!("{module}.{name}"), self.states()))
+        self.find_state(module, name).ok_or_else(|| {
+            self.unavailable(Sort::States, &format!("{module}.{name}"), self.states())
+        })
     }
 
     /// Every function under each of its dotted names.
@@ -138,21 +135,28 @@ impl Library<'_> {
         }
     }
 
-    /// `None` means that no user's module has this name.
-    pub fn plugin(self, plugin: Plugin<'_>) -> Result<Option<Value>> {
-        self.built_in().extensions().map_or(Ok(None), |found| found.plugin(self.0, plugin))
+    /// A user's function that Brine calls by convention, such as `returner` in a module of the
+    /// folder `returners`. It is an error if the module is there, but did not load.
+    pub fn plugin(
+        self,
+        folder: &str,
+        module: &str,
+        function: &str,
+    ) -> Result<Option<&'static Function>> {
+        let extensions = self.built_in().extensions();
+        extensions.map_or(Ok(None), |found| found.plugin(self.0, folder, module, function))
     }
 
     /// The data of a user's external pillar, which sees the context's pillar as what came before it.
     pub fn external_pillar(self, module: &str, settings: &Value) -> Result<Option<Value>> {
+        let Some(source) = self.plugin("pillar", module, "ext_pillar")? else { return Ok(None) };
         let mut arguments = Arguments::new().arg(&self.0.config().id).arg(&self.0.pillar().data);
         match settings {
             Value::Map(named) => arguments.named = named.clone(),
             Value::List(values) => arguments.positional.extend(values.iter().cloned()),
             value => arguments.positional.push(value.clone()),
         }
-        let function = "ext_pillar";
-        self.plugin(Plugin { folder: "pillar", module, function, arguments: &arguments })
+        source.call(self.0, &arguments).map(|reply| Some(reply.value))
     }
 
     /// Reads users' modules again when they are next needed.

@@ -1,9 +1,12 @@
 //! A job: what a publish asks for, and the return that answers it.
 
+use std::collections::BTreeSet;
+
+use brine_config::Config;
 use brine_diagnostic::{Explain, Result, bail};
 use brine_formats::argument;
 use brine_function::services::Pillar;
-use brine_function::{Arguments, Reply};
+use brine_function::{Arguments, Context, Function, Reply};
 use brine_names::Jid;
 use brine_value::{List, Map, Value, map};
 use serde::{Deserialize, Serialize};
@@ -57,7 +60,7 @@ impl Job {
                 failed(format!("ERROR: {problem}"))
             })
         };
-        match self.load.get("fun") {
+        let returned = match self.load.get("fun") {
             Some(Value::List(functions)) => {
                 let no_arguments = List::new();
                 let call = |(index, function)| {
@@ -69,7 +72,38 @@ impl Job {
             }
             Some(function) => self.single_return(call(function, &arguments)),
             None => self.failure("The job names no function"),
+        };
+        if !self.returners(&bench.config).is_empty() {
+            match bench.context(self, "", pillar) {
+                Ok(cx) => self.give_to_returners(&cx, &returned),
+                Err(problem) => tracing::error!("No returner got job {}: {problem}", self.jid),
+            }
         }
+        returned
+    }
+
+    /// Fails unless each returner that the job asks for is one of the user's own modules.
+    pub fn check_returners(&self, cx: &Context) -> Result<()> {
+        names(self.load.get("ret")).iter().try_for_each(|name| returner(cx, name).map(drop))
+    }
+
+    /// One that fails is logged, and keeps the return from no other.
+    pub fn give_to_returners(&self, cx: &Context, returned: &Map) {
+        let mut returned = returned.clone();
+        returned.insert("id", &cx.config().id);
+        let options = ["ret_config", "ret_kwargs"];
+        returned.extend(options.into_iter().filter_map(|key| Some((key, self.load.get(key)?))));
+        let arguments = Arguments::new().arg(returned);
+        for name in self.returners(cx.config()) {
+            if let Err(problem) = returner(cx, &name).and_then(|found| found.call(cx, &arguments)) {
+                tracing::error!("The returner `{name}` did not get job {}: {problem}", self.jid);
+            }
+        }
+    }
+
+    /// Those that the job asks for, and those of the `return` setting.
+    pub fn returners(&self, config: &Config) -> BTreeSet<String> {
+        [self.load.get("ret"), config.raw.get("return")].into_iter().flat_map(names).collect()
     }
 
     /// The return of a job that has no result of its own.
@@ -77,7 +111,7 @@ impl Job {
         self.single_return(failed(reason.into()))
     }
 
-    pub(crate) fn single_return(&self, reply: Reply) -> Map {
+    pub fn single_return(&self, reply: Reply) -> Map {
         let retcode = retcode(&reply);
         let mut load =
             map! { "success" => retcode == 0, "return" => reply.value, "retcode" => retcode };
@@ -129,6 +163,7 @@ impl Job {
             );
         }
         let cx = bench.context(self, function, pillar)?;
+        self.check_returners(&cx).explain(|| "the job did not run")?;
         if let Err(unknown) = cx.registry().function(function) {
             return Ok(failed(unknown.to_string()));
         }
@@ -147,14 +182,30 @@ impl Job {
 
     fn refuse_unsupported(&self) -> Result<()> {
         let given = |key| self.load.get(key).filter(|value| value.is_truthy());
-        if let Some(returner) = given("ret") {
-            bail!("the job did not run: Brine does not support returners, such as `{returner}`");
-        }
-        if given("module_executors").is_some_and(|names| *names != Value::from(vec!["direct_call"])) {
+        if given("module_executors").is_some_and(|names| *names != Value::from(vec!["direct_call"]))
+        {
             bail!("the job did not run: Brine does not support `module_executors`");
         }
         Ok(())
     }
+}
+
+/// A list of names, or text with commas between them.
+fn names(given: Option<&Value>) -> Vec<String> {
+    let names: Vec<String> = match given {
+        Some(Value::List(names)) => names.iter().map(ToString::to_string).collect(),
+        Some(Value::Str(names)) => names.split(',').map(|name| name.trim().into()).collect(),
+        _ => Vec::new(),
+    };
+    names.into_iter().filter(|name| !name.is_empty()).collect()
+}
+
+fn returner(cx: &Context, name: &str) -> Result<&'static Function> {
+    cx.registry().plugin("returners", name, "returner")?.explain(|| {
+        format!(
+            "Brine has no built-in returners, and `{name}` is not a synced module of `_returners`"
+        )
+    })
 }
 
 /// A mapping whose `result` or `success` is false counts as a failure, whatever the function's own code.
@@ -173,7 +224,10 @@ fn blackout_bars(function: &str, get: &dyn Fn(&str) -> Option<Value>) -> bool {
     let is_allowed = || {
         let allowed = get("minion_blackout_whitelist");
         function == "saltutil.refresh_pillar"
-            || allowed.as_ref().and_then(Value::as_list).is_some_and(|names| names.contains(&function.into()))
+            || allowed
+                .as_ref()
+                .and_then(Value::as_list)
+                .is_some_and(|names| names.contains(&function.into()))
     };
     get("minion_blackout").is_some_and(|flag| flag.is_truthy()) && !is_allowed()
 }

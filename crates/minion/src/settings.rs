@@ -18,7 +18,7 @@ const REFUSED: [&str; 5] = [
     "source_ret_port",
 ];
 /// The minion is of use without these, so they do not keep it from starting.
-const IGNORED: [&str; 5] = ["beacons", "engines", "ext_job_cache", "return", "schedule"];
+const IGNORED: [&str; 4] = ["beacons", "engines", "ext_job_cache", "schedule"];
 
 choice! {
     #[derive(Default)]

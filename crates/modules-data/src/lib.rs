@@ -34,7 +34,6 @@ pub static MODULES: &[Module] = &[
     pillar::MODULE,
     random::MODULE,
     saltutil::MODULE,
-    saltutil::SYNC_MODULE,
     slsutil::MODULE,
     store::MODULE,
     sys::MODULE,

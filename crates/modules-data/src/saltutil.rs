@@ -56,5 +56,3 @@ pub fn clear_cache(cx: &Context) -> Result<bool> {
     cx.registry().reload();
     Ok(true)
 }
-
-pub const SYNC_MODULE: Module = Module { functions: &[], ..MODULE };

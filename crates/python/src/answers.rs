@@ -16,7 +16,7 @@ struct Question {
     /// A dotted function, or a grain.
     #[arg(default)]
     name: Str,
-    /// The table that the name is in: `functions`, `states` or `utils`.
+    /// The table that the name is in: `functions`, `states`, `runners` or `utils`.
     #[arg(default)]
     table: Str,
     /// Passes over users' modules, for `salt.modules.*` and `salt.states.*`.
@@ -59,9 +59,9 @@ impl Question {
     fn find(&self, cx: &Context) -> Option<&'static Signature> {
         let function = match self.table.as_str() {
             "states" => return self.state(cx).map(|state| &state.signature),
-            "utils" => {
+            "runners" | "utils" => {
                 let (module, name) = self.name.split_once('.')?;
-                Catalog::of(cx).function(cx, Kind::Utils, module, name)
+                Catalog::of(cx).function(cx, Kind::named(&self.table)?, module, name)
             }
             _ if self.built_in => cx.registry().built_in().find_function(&self.name),
             _ => cx.registry().find_function(&self.name),

@@ -17,7 +17,7 @@ mod sync;
 use brine_config::Config;
 use brine_formats::text;
 use brine_function::services::Template;
-use brine_function::{Context, Extensions, Module, Plugin, Result, Search, Sort, bail};
+use brine_function::{Context, Extensions, Function, Module, Result, Search, Sort, bail};
 use brine_value::merge::{self, Lists};
 use brine_value::{Map, Value, map};
 
@@ -76,12 +76,17 @@ impl Extensions for Python {
         pool::request(cx, template.name, Patience::Call, request)
     }
 
-    fn plugin(&self, cx: &Context, plugin: Plugin<'_>) -> Result<Option<Value>> {
-        let Plugin { folder, module, function, arguments } = plugin;
+    fn plugin(
+        &self,
+        cx: &Context,
+        folder: &str,
+        module: &str,
+        function: &str,
+    ) -> Result<Option<&'static Function>> {
         let Some(kind) = Kind::named(folder) else { return Ok(None) };
         let catalog = Catalog::of(cx);
         if let Some(found) = catalog.function(cx, kind, module, function) {
-            return found.call(cx, arguments).map(|reply| Some(reply.value));
+            return Ok(Some(found));
         }
         match catalog.failures(kind, module).as_slice() {
             [] => Ok(None),

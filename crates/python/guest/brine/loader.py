@@ -34,8 +34,8 @@ _loaded: dict[str, Loaded | None] = {}
 folders: set[str] = set()
 
 
-def function(path: str, name: str) -> Function:
-    loaded = load(path)
+def function(path: str, name: str, kind: str) -> Function:
+    loaded = load(path, kind)
     bare = name.rpartition(".")[2]
     if loaded is None or bare not in loaded.functions:
         raise CommandExecutionError(f"{path} no longer provides `{name}`")
@@ -43,12 +43,12 @@ def function(path: str, name: str) -> Function:
 
 
 functions, states, utils = (Table(table, function) for table in ("functions", "states", "utils"))
-runners = Runners(functions)
+runners = Runners("runners", function)
 
 
-def dunders() -> dict[str, Any]:
+def dunders(kind: str) -> dict[str, Any]:
     return {
-        "__salt__": functions,
+        "__salt__": runners if kind == "runners" else functions,
         "__states__": states,
         "__runner__": runners,
         "__utils__": utils,
@@ -82,12 +82,12 @@ def _publish(values: dict[str, Any]) -> None:
             vars(loaded.module).update(values)
 
 
-def load(path: str) -> Loaded | None:
+def load(path: str, kind: str) -> Loaded | None:
     """`None` means that the import is under way."""
     if path not in _loaded:
         _loaded[path] = None
         try:
-            _loaded[path] = _import(path)
+            _loaded[path] = _import(path, kind)
         except BaseException:
             _loaded.pop(path, None)
             raise
@@ -107,7 +107,7 @@ def forget() -> None:
     importlib.invalidate_caches()
 
 
-def _import(path: str) -> Loaded:
+def _import(path: str, kind: str) -> Loaded:
     folder, file = os.path.split(path)
     is_package = os.path.isdir(path)
     stem = file if is_package else file[: -len(".py")]
@@ -116,7 +116,7 @@ def _import(path: str) -> Loaded:
     if spec is None or spec.loader is None:
         raise ImportError(f"{path} cannot be imported")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    vars(module).update(dunders())
+    vars(module).update(dunders(kind))
     folders.add(folder)
     # Last, so that a module called `yaml` still imports the library of that name.
     sys.path.append(folder)
@@ -124,7 +124,7 @@ def _import(path: str) -> Loaded:
         spec.loader.exec_module(module)
     finally:
         sys.path.remove(folder)
-    _restore_dunders(module)
+    _restore_dunders(module, kind)
     if inspect.isfunction(initialise := vars(module).get("__init__")):
         initialise(scope.opts)
     virtual_name, declined = _virtual_name(module, stem)
@@ -133,7 +133,7 @@ def _import(path: str) -> Loaded:
     return Loaded(module, [virtual_name, *vars(module).get("__virtual_aliases__", ())], _public_functions(module))
 
 
-def _restore_dunders(module: ModuleType) -> None:
+def _restore_dunders(module: ModuleType, kind: str) -> None:
     """A file may assign them for its linter's sake. Its own `__opts__` are defaults for settings."""
     defaults = vars(module).get("__opts__")
     if isinstance(defaults, dict):
@@ -141,9 +141,9 @@ def _restore_dunders(module: ModuleType) -> None:
             scope.settings.setdefault(key, value)
             scope.opts.setdefault(key, value)
     own_functions = vars(module).get("__salt__")
-    vars(module).update(dunders())
+    vars(module).update(dunders(kind))
     # Grains modules make a `__salt__` of their own, since Salt gives them none.
-    if isinstance(own_functions, dict) and own_functions and scope.request().get("kind") == "grains":
+    if isinstance(own_functions, dict) and own_functions and kind == "grains":
         vars(module)["__salt__"] = own_functions
 
 

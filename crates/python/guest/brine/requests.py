@@ -18,7 +18,7 @@ _initialised: set[str] = set()
 
 
 def describe(request: Message) -> dict[str, Any] | None:
-    loaded = loader.load(request["path"])
+    loaded = loader.load(request["path"], request["kind"])
     if loaded is None:
         return None
     if loaded.declined is not None:
@@ -32,7 +32,7 @@ def describe(request: Message) -> dict[str, Any] | None:
 
 
 def call(request: Message) -> dict[str, Any]:
-    function = loader.function(request["path"], request["function"])
+    function = loader.function(request["path"], request["function"], request["kind"])
     kwargs = request["kwargs"]
     # The job's own details, such as `__pub_jid`, go only to a function that can take them.
     kwargs = {name: kwargs[name] for name in kwargs if not name.startswith("__") or _takes(function, name)}
@@ -48,8 +48,8 @@ def call(request: Message) -> dict[str, Any]:
 
 def state(request: Message) -> Any:
     path, low, kwargs = request["path"], request["low"] or {}, request["kwargs"]
-    function = loader.function(path, request["function"])
-    loaded = loader.load(path)
+    function = loader.function(path, request["function"], "states")
+    loaded = loader.load(path, "states")
     if loaded and "mod_init" in loaded.functions and path not in _initialised and loaded.functions["mod_init"](low):
         _initialised.add(path)
     if request["function"] == "mod_watch":
@@ -65,7 +65,7 @@ def state(request: Message) -> Any:
 
 
 def grains(request: Message) -> Any:
-    function = loader.function(request["path"], request["function"])
+    function = loader.function(request["path"], request["function"], "grains")
     parameters = inspect.signature(function).parameters
     kwargs: dict[str, Any] = {"proxy": None} if "proxy" in parameters else {}
     if "grains" in parameters:
@@ -78,7 +78,12 @@ def render(request: Message) -> Any:
     linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
     code = compile(source, path, "exec", dont_inherit=True)
     module = ModuleType("template")
-    given = {**loader.dunders(), "__file__": path, "__sls__": request["sls"] or "", "sls": request["sls"] or ""}
+    given = {
+        **loader.dunders("renderers"),
+        "__file__": path,
+        "__sls__": request["sls"] or "",
+        "sls": request["sls"] or "",
+    }
     given.update(salt=loader.functions, saltenv=request["env"], context={})
     # Plain dictionaries, as in Salt, but fetched only for a file that names them.
     for name, data in (("opts", scope.opts), ("grains", scope.grains), ("pillar", scope.pillar)):

@@ -16,12 +16,12 @@ _CHANGE_DATA = ("saltutil.", "state.", "grains.set", "grains.append", "grains.re
 class Table(Mapping[str, Function]):
     """Functions by dotted name. A user's own is the function itself, so any object can be passed to it."""
 
-    def __init__(self, table: str, load: Callable[[str, str], Function]) -> None:
+    def __init__(self, table: str, load: Callable[[str, str, str], Function]) -> None:
         self._table, self._load = table, load
 
     def __getitem__(self, name: str) -> Function:
         if isinstance(name, str) and (found := channel.ask("find", table=self._table, name=name)):
-            return self._load(found["path"], name) if found["path"] else built_in(self._table, name)
+            return self._load(found["path"], name, self._table) if found["path"] else built_in(self._table, name)
         if self._table == "utils" and (utility := _salt_utility(name)):
             return utility
         raise KeyError(name)
@@ -44,16 +44,30 @@ class Table(Mapping[str, Function]):
         return self
 
 
-class Runners:
-    """`__runner__`: a runner's own functions, or else the master's, through `saltutil.runner`."""
-
-    def __init__(self, functions: Table) -> None:
-        self._functions = functions
+class Runners(Table):
+    """`__runner__`, and a runner's `__salt__`. The built-in ones are reached through `saltutil.runner`."""
 
     def __getitem__(self, name: str) -> Function:
-        if not channel.ask("find", table="functions", name="saltutil.runner", built_in=True):
-            return self._functions[name]
-        return lambda *args, **kwargs: built_in("functions", "saltutil.runner")(name, arg=list(args), kwarg=kwargs)
+        if found := channel.ask("find", table="runners", name=name):
+            return self._load(found["path"], name, "runners")
+        return lambda *args, **kwargs: _run(name, list(args), kwargs)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name == known for known in self)
+
+    def __iter__(self) -> Iterator[str]:
+        # While runners are being listed, they are the only functions that there are.
+        if channel.ask("find", table="functions", name="saltutil.runner", built_in=True):
+            yield from _run("doc.runner", [], {})
+        else:
+            yield from channel.ask("names", table="functions")
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _run(runner: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    return built_in("functions", "saltutil.runner")(runner, arg=args, kwarg=kwargs)
 
 
 class _Module:

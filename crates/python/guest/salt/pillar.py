@@ -22,7 +22,7 @@ class Pillar:
         self._environments = {name: env for name, env in (("saltenv", saltenv), ("pillarenv", pillarenv)) if env}
 
     def compile_pillar(self) -> Any:
-        if "pillar.items" in loader.functions and self._id == scope.opts["id"]:
+        if self._id == scope.opts["id"]:
             return loader.functions["pillar.items"](**self._environments)
         return loader.runners["pillar.show_pillar"](self._id, **{**self._grains, **self._environments})
 

@@ -56,7 +56,8 @@ fn start(config: Arc<Config>, job: Job) -> Result<(Caller, Context), Stop> {
     let grains = session::grains(&config).map_err(|problem| Status::USAGE.because(problem))?;
     let caller = Caller::start(session::FOR_MINION, config, grains, job).map_err(|failure| {
         let is_pending = matches!(failure, Failure::Pending);
-        if is_pending { Status::from_retcode(KEY_PENDING) } else { Status::FAILURE }.because(failure)
+        if is_pending { Status::from_retcode(KEY_PENDING) } else { Status::FAILURE }
+            .because(failure)
     })?;
     let cx = caller.context()?;
     let services = &cx.session().services;
@@ -78,13 +79,16 @@ fn call(config: Arc<Config>, function: &str, options: &Options, printer: &mut Pr
     job.load.extend(metadata.clone().map(|metadata| ("metadata", metadata)));
     named.extend(job.details());
     named.remove("__pub_arg");
+    job.load.extend(options.returner.as_ref().map(|names| ("ret", names)));
 
-    let (caller, cx) = start(config, job)?;
+    let (caller, cx) = start(config, job.clone())?;
+    job.check_returners(&cx)?;
     if let Err(unknown) = cx.registry().function(function) {
         return offer_similar(&cx, function, unknown, printer);
     }
     let reply = cx.invoke(function, &Arguments { positional, named })?;
     caller.report(&reply);
+    job.give_to_returners(&cx, &job.single_return(reply.clone()));
     let retcode = brine_minion::retcode(&reply);
     let (shown, outputter) = if options.print_metadata {
         let mut job = map! { "jid" => jid, "return" => reply.value, "retcode" => retcode };

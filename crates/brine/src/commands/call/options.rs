@@ -69,6 +69,15 @@ pub struct Options {
     /// Keep the result from the master
     #[arg(long)]
     no_return_event: bool,
+    /// Also give the result to these modules of `_returners`
+    #[arg(long = "return", value_name = "NAMES")]
+    pub returner: Option<String>,
+    /// Further folders of Python modules
+    #[arg(short, long, value_name = "FOLDER", value_delimiter = ',')]
+    module_dirs: Vec<PathBuf>,
+    /// A further folder of Python states
+    #[arg(long, value_name = "FOLDER")]
+    states_dir: Vec<PathBuf>,
 
     #[command(flatten)]
     unsupported: Unsupported,
@@ -81,12 +90,6 @@ pub struct Options {
 /// Options of Salt's that are parsed only to say plainly that Brine lacks them.
 #[derive(clap::Args)]
 struct Unsupported {
-    #[arg(short, long, hide = true)]
-    module_dirs: Option<String>,
-    #[arg(long, hide = true)]
-    states_dir: Option<String>,
-    #[arg(long = "return", hide = true)]
-    returner: Option<String>,
     #[arg(long, hide = true)]
     proxyid: Option<String>,
     #[arg(long, hide = true)]
@@ -111,6 +114,12 @@ impl Options {
         {
             let roots = roots.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
             settings.set(setting, (!roots.is_empty()).then(|| map! { "base" => roots }));
+        }
+        for (setting, folders) in
+            [("module_dirs", &self.module_dirs), ("states_dirs", &self.states_dir)]
+        {
+            let folders = folders.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+            settings.set(setting, (!folders.is_empty()).then_some(folders));
         }
         settings.set("id", self.id.as_ref().filter(|id| !id.is_empty()));
         settings.set("cachedir", self.cachedir.as_ref().map(std::path::absolute).transpose()?);
@@ -137,9 +146,6 @@ impl Unsupported {
     fn refuse(&self) -> Result<()> {
         let given = |value: &Option<String>| value.as_ref().is_some_and(|value| !value.is_empty());
         let options = [
-            ("--module-dirs", given(&self.module_dirs)),
-            ("--states-dir", given(&self.states_dir)),
-            ("--return", given(&self.returner)),
             ("--proxyid", given(&self.proxyid)),
             ("--module-executors", given(&self.module_executors)),
             ("--executor-opts", given(&self.executor_opts)),
