@@ -76,11 +76,14 @@ impl Drop for Caller {
 fn sign_in(config: &Config, grains: &dyn Grains) -> Result<Link, Failure> {
     let groups = Settings::read(config)?.groups();
     let started = Instant::now();
-    let mut failure =
-        Failure::Failed(error!("`master_type` is `disable`; give --local, or set `file_client: local`"));
+    let mut failure = Failure::Failed(error!(
+        "`master_type` is `disable`; give --local, or set `file_client: local`"
+    ));
     loop {
         let mut patience = Duration::ZERO;
-        for (group, master) in groups.iter().flat_map(|group| group.iter().map(move |one| (group, one))) {
+        for (group, master) in
+            groups.iter().flat_map(|group| group.iter().map(move |one| (group, one)))
+        {
             let others = groups.iter().filter(|other| *other != group).flatten();
             let masters = [master].into_iter().chain(others).map(|name| (name.clone(), None));
             let Some(link) = Link::to(config, grains, masters.collect())? else { continue };

@@ -27,7 +27,10 @@ const PATIENCE: Duration = Duration::from_mins(5);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    Refresh { grains: bool, pillar: bool },
+    Refresh {
+        grains: bool,
+        pillar: bool,
+    },
     ConnectedMasters,
     /// Whether the daemon could start again from the files as they are now.
     CheckConfiguration,
@@ -85,7 +88,8 @@ impl Daemon for LocalDaemon {
     }
 
     fn running_jobs(&self) -> Result<Vec<Map>> {
-        let (mut jobs, own) = (Spool::in_cache(&self.0.cachedir).running(), std::process::id().into());
+        let (mut jobs, own) =
+            (Spool::in_cache(&self.0.cachedir).running(), std::process::id().into());
         jobs.retain(|job| job.get("pid") != Some(&own));
         Ok(jobs)
     }
@@ -110,6 +114,7 @@ impl Daemon for LocalDaemon {
 
     fn key_fingerprint(&self, file: &str, algorithm: Algorithm) -> Result<Option<String>> {
         let pem = brine_host::fs::read_if_exists(self.folder("pki_dir")?.join(file))?;
-        Ok(pem.map(|pem| brine_wire::crypto::fingerprint(&String::from_utf8_lossy(&pem), algorithm)))
+        Ok(pem
+            .map(|pem| brine_wire::crypto::fingerprint(&String::from_utf8_lossy(&pem), algorithm)))
     }
 }

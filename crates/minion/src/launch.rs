@@ -52,7 +52,12 @@ pub fn start(jid: &Jid, record: Option<&File>, variables: &Variables) -> Result<
     spawn(command, jid, record, variables)
 }
 
-fn spawn(mut command: Command, jid: &Jid, record: Option<&File>, variables: &Variables) -> Result<Started> {
+fn spawn(
+    mut command: Command,
+    jid: &Jid,
+    record: Option<&File>,
+    variables: &Variables,
+) -> Result<Started> {
     let (mut line, far_end) = UnixStream::pair()?;
     let record = record.map(File::try_clone).transpose()?;
     command.args(["worker", jid]).stdin(OwnedFd::from(far_end));
@@ -90,6 +95,8 @@ pub fn take_over() -> Result<(Vec<u8>, OwnedFd)> {
     rustix::process::setsid().explain(|| "only the minion starts workers")?;
     // Otherwise process lists would call it `exe`.
     let _ = std::fs::write("/proc/self/comm", "brine-worker");
+    // The daemon does without them, and the services that a job starts would inherit that.
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
     // These copies close on exec, so no command of the job inherits them.
     let mut line = UnixStream::from(rustix::io::fcntl_dupfd_cloexec(std::io::stdin(), 3)?);
     let lock = rustix::io::fcntl_dupfd_cloexec(std::io::stdout(), 3)?;

@@ -77,7 +77,10 @@ impl Spool {
             file.write_all(&encode(&Address::of(job))?)?;
             file.write_all(&brine_wire::pack(&load.into())?)?;
             file.flush()?;
-            Ok::<_, brine_diagnostic::Diagnostic>(fs::rename(&unfinished, self.path(&job.jid, RETURN))?)
+            Ok::<_, brine_diagnostic::Diagnostic>(fs::rename(
+                &unfinished,
+                self.path(&job.jid, RETURN),
+            )?)
         };
         write()
             .inspect_err(|_| remove(&unfinished))

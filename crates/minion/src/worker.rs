@@ -57,7 +57,9 @@ impl Worker {
         let returned = job.run(&bench, pillar.map(remote::pillar_from).as_ref());
         bench.finish(&job, &returned);
         match link {
-            Some(link) if job.origin != Origin::Unreported => hand_in(&config, &link, &job, returned),
+            Some(link) if job.origin != Origin::Unreported => {
+                hand_in(&config, &link, &job, returned)
+            }
             _ => Ok(()),
         }
     }

@@ -100,14 +100,18 @@ impl Content {
     fn send(self, cx: &Context, tag: String, further: Map) -> Result<bool> {
         let environment = || {
             let variables = cx.surroundings().environment;
-            variables.iter().map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy())).collect()
+            variables
+                .iter()
+                .map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()))
+                .collect()
         };
         let added = [
             ("environ", self.with_env.of(environment)),
             ("grains", self.with_grains.of(|| cx.grains().all())),
             ("pillar", self.with_pillar.of(|| cx.pillar().data.clone())),
         ];
-        let mut data: Map = added.into_iter().filter_map(|(key, part)| Some((key, part?))).collect();
+        let mut data: Map =
+            added.into_iter().filter_map(|(key, part)| Some((key, part?))).collect();
         if self.with_env_opts {
             let config = cx.config();
             data.extend(map! { "saltenv" => config.saltenv.as_ref(), "pillarenv" => config.pillarenv.as_ref() });
@@ -155,8 +159,11 @@ pub struct Sending {
 #[state(name = "send", alias = "fire_master")]
 pub fn sent(#[arg(flatten)] event: Sending) -> Plan {
     let Sending { name, content, show_changed, kwargs } = event;
-    let changes =
-        if show_changed { map! { "tag" => &name, "data" => content.data.as_ref() } } else { Map::new() };
+    let changes = if show_changed {
+        map! { "tag" => &name, "data" => content.data.as_ref() }
+    } else {
+        Map::new()
+    };
     Plan::change("The event would be fired", changes.clone(), move |cx, outcome| {
         outcome.changes = changes;
         if content.send(cx, name, kwargs)? {

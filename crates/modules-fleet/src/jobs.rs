@@ -155,7 +155,9 @@ pub fn find_cached_job(
     let path = cx.config().cachedir.join(CACHE_FOLDER).join(jid.as_str()).join("return.p");
     match brine_host::fs::read_if_exists(&path)? {
         Some(packed) => msgpack::load(&packed, Binary::TextIfValid).explain(|| path.display()),
-        None if cx.config().flag("cache_jobs") => Ok(format!("Job {jid} is not in the cache").into()),
+        None if cx.config().flag("cache_jobs") => {
+            Ok(format!("Job {jid} is not in the cache").into())
+        }
         None => Ok(format!("Job {jid} is not in the cache; set `cache_jobs` to keep jobs").into()),
     }
 }
@@ -169,8 +171,12 @@ pub fn clear_job_cache(
     hours: f64,
 ) -> Result<bool> {
     let limit = Duration::try_from_secs_f64(hours * 3600.0).explain(|| "`hours`")?;
-    for job in fs::read_dir(cx.config().cachedir.join(CACHE_FOLDER)).into_iter().flatten().flatten() {
-        if SystemTime::now().duration_since(job.metadata()?.modified()?).is_ok_and(|age| age >= limit) {
+    for job in fs::read_dir(cx.config().cachedir.join(CACHE_FOLDER)).into_iter().flatten().flatten()
+    {
+        if SystemTime::now()
+            .duration_since(job.metadata()?.modified()?)
+            .is_ok_and(|age| age >= limit)
+        {
             brine_host::fs::remove_tree(&job.path())?;
         }
     }

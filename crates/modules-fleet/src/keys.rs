@@ -15,7 +15,8 @@ pub const MODULE: Module = Module {
     states: &[],
 };
 
-pub const SALTUTIL_MODULE: Module = Module { functions: &[REGEN_KEYS, REVOKE_AUTH], ..jobs::MODULE };
+pub const SALTUTIL_MODULE: Module =
+    Module { functions: &[REGEN_KEYS, REVOKE_AUTH], ..jobs::MODULE };
 
 #[derive(Args)]
 pub struct Hashing {
@@ -25,7 +26,8 @@ pub struct Hashing {
 
 impl Hashing {
     fn fingerprint(&self, cx: &Context, file: &str) -> Result<String> {
-        let algorithm = self.hash_type.map_or_else(|| Algorithm::named(&cx.config().hash_type), Ok)?;
+        let algorithm =
+            self.hash_type.map_or_else(|| Algorithm::named(&cx.config().hash_type), Ok)?;
         Ok(daemon(cx)?.key_fingerprint(file, algorithm)?.unwrap_or_default())
     }
 }
@@ -45,7 +47,8 @@ pub fn finger_master(cx: &Context, #[arg(flatten)] hashing: Hashing) -> Result<S
 /// Removes this minion's key pair and its copy of the master's key. Its next sign-in makes a new pair.
 #[function]
 pub fn regen_keys(cx: &Context) -> Result<()> {
-    let folder: PathBuf = cx.config().setting("pki_dir")?.explain(|| "the setting `pki_dir` is empty")?;
+    let folder: PathBuf =
+        cx.config().setting("pki_dir")?.explain(|| "the setting `pki_dir` is empty")?;
     for file in ["minion.pem", "minion.pub", "minion_master.pub"] {
         brine_host::fs::remove_tree(&folder.join(file))?;
     }

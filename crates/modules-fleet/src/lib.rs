@@ -34,5 +34,8 @@ fn required_master(cx: &Context) -> Result<Arc<dyn MasterLink>> {
 }
 
 fn daemon(cx: &Context) -> Result<Arc<dyn Daemon>> {
-    cx.session().services.get::<dyn Daemon>().explain(|| "only a minion's job or salt-call can do this")
+    cx.session()
+        .services
+        .get::<dyn Daemon>()
+        .explain(|| "only a minion's job or salt-call can do this")
 }

@@ -44,7 +44,8 @@ impl Recipe {
         }
         let mut take = |key| arguments.named.remove(key).filter(Value::is_truthy);
         let function = take("mine_function");
-        let readers = ["allow_tgt", "allow_tgt_type"].into_iter().filter_map(|key| Some((key, take(key)?)));
+        let readers =
+            ["allow_tgt", "allow_tgt_type"].into_iter().filter_map(|key| Some((key, take(key)?)));
         Self { function, readers: readers.collect(), arguments }
     }
 
@@ -55,7 +56,8 @@ impl Recipe {
     /// A failure is logged, and leaves the entry as it was.
     fn make(&self, cx: &Context, name: &Value) -> Option<Value> {
         let made = cx.call(&self.function(name), &self.arguments);
-        let value = made.inspect_err(|problem| tracing::error!("The mine's `{name}`: {problem}")).ok()?;
+        let value =
+            made.inspect_err(|problem| tracing::error!("The mine's `{name}`: {problem}")).ok()?;
         if !self.readers.contains_key("allow_tgt") {
             return Some(value);
         }
@@ -66,7 +68,8 @@ impl Recipe {
 }
 
 fn configured(cx: &Context) -> Result<Map> {
-    let merged = cx.call("config.merge", &Arguments::new().arg("mine_functions").arg(Map::new()))?;
+    let merged =
+        cx.call("config.merge", &Arguments::new().arg("mine_functions").arg(Map::new()))?;
     definitions(&merged).explain(|| "`mine_functions`")
 }
 
@@ -132,15 +135,22 @@ pub fn get(
     exclude_minion: bool,
 ) -> Result<Value> {
     let Some(master) = master(cx).filter(|_| !cx.config().masterless) else {
-        let is_meant = cx.call(&format!("match.{tgt_type}"), &Arguments::new().arg(tgt))?.is_truthy();
-        return Ok(if is_meant && !exclude_minion { get_locally(cx, &fun)? } else { Map::new() }.into());
+        let is_meant =
+            cx.call(&format!("match.{tgt_type}"), &Arguments::new().arg(tgt))?.is_truthy();
+        return Ok(
+            if is_meant && !exclude_minion { get_locally(cx, &fun)? } else { Map::new() }.into()
+        );
     };
     let by_name = is_several(&fun);
-    let mut found = master.query("_mine_get", map! { "tgt" => tgt, "fun" => fun, "tgt_type" => tgt_type })?;
+    let mut found =
+        master.query("_mine_get", map! { "tgt" => tgt, "fun" => fun, "tgt_type" => tgt_type })?;
     if let Some(found) = found.as_map_mut().filter(|_| exclude_minion) {
         let own = cx.config().id.as_str();
         if by_name {
-            found.iter_mut().filter_map(|(_, owners)| owners.as_map_mut()).for_each(|owners| drop(owners.remove(own)));
+            found
+                .iter_mut()
+                .filter_map(|(_, owners)| owners.as_map_mut())
+                .for_each(|owners| drop(owners.remove(own)));
         } else {
             found.remove(own);
         }
@@ -161,7 +171,8 @@ fn get_locally(cx: &Context, wanted: &Value) -> Result<Map> {
     for name in &names {
         let Some(entry) = entries.get(name.as_str()) else { continue };
         let value = entry.get(RESTRICTED).and(entry.get(RESTRICTED_DATA)).unwrap_or(entry);
-        if is_several(wanted) { found.child(name) } else { &mut found }.insert(&cx.config().id, value);
+        if is_several(wanted) { found.child(name) } else { &mut found }
+            .insert(&cx.config().id, value);
     }
     Ok(found)
 }
@@ -189,7 +200,9 @@ pub fn valid(cx: &Context) -> Result<Option<Map>> {
     let describe = |(name, definition): (&Value, &Value)| {
         let recipe = Recipe::read(definition);
         cx.registry().function(&recipe.function(name)).ok()?;
-        let Some(function) = recipe.function else { return Some((name.clone(), definition.clone())) };
+        let Some(function) = recipe.function else {
+            return Some((name.clone(), definition.clone()));
+        };
         let named = recipe.arguments.named.iter().map(|(key, value)| map! { key => value }.into());
         let arguments: List = recipe.arguments.positional.iter().cloned().chain(named).collect();
         Some((name.clone(), map! { function => arguments }.into()))
@@ -206,7 +219,12 @@ fn store(cx: &Context, data: Map, clear: bool) -> Result<bool> {
     })
 }
 
-fn change(cx: &Context, command: &str, fields: Map, locally: impl FnOnce(&mut Map)) -> Result<bool> {
+fn change(
+    cx: &Context,
+    command: &str,
+    fields: Map,
+    locally: impl FnOnce(&mut Map),
+) -> Result<bool> {
     if let Some(master) = master(cx).filter(|_| !cx.config().masterless) {
         return master.tell_all(command, fields).map(|()| true);
     }

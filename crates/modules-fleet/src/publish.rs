@@ -54,8 +54,11 @@ impl Publishing {
         let mut fields = call(cx, self.fun, self.arg, self.timeout);
         fields.extend(map! { "tgt" => self.tgt, "tgt_type" => self.tgt_type, "ret" => self.returner, "form" => form });
         let job = master.request("minion_pub", fields)?;
-        let Some((jid, minions)) = job.get("jid").zip(job.get("minions").and_then(Value::as_list)) else {
-            tracing::warn!("The master published nothing: `peer` does not allow it, or no minion matches");
+        let Some((jid, minions)) = job.get("jid").zip(job.get("minions").and_then(Value::as_list))
+        else {
+            tracing::warn!(
+                "The master published nothing: `peer` does not allow it, or no minion matches"
+            );
             return Ok(Map::new());
         };
         let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
@@ -63,7 +66,9 @@ impl Publishing {
             std::thread::sleep(pause);
             let returns: Option<Map> = master.query("pub_ret", map! { "jid" => jid })?.parse()?;
             let returns = returns.unwrap_or_default();
-            if minions.iter().all(|id| returns.contains_key(id)) || started.elapsed() >= self.timeout {
+            if minions.iter().all(|id| returns.contains_key(id))
+                || started.elapsed() >= self.timeout
+            {
                 return Ok(returns);
             }
             pause = (pause * 2).min(LONGEST_PAUSE);
@@ -72,7 +77,8 @@ impl Publishing {
 }
 
 fn call(cx: &Context, function: String, given: Option<Value>, timeout: Duration) -> Map {
-    let arguments = match given.map(|given| given.as_str().map(argument::yamlify).unwrap_or(given)) {
+    let arguments = match given.map(|given| given.as_str().map(argument::yamlify).unwrap_or(given))
+    {
         None | Some(Value::Null) => List::new(),
         Some(Value::List(arguments)) => arguments,
         Some(only) => list![only],

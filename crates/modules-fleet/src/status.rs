@@ -24,7 +24,8 @@ pub fn master(
 ) -> Result<Option<bool>> {
     let Some(master) = master else { return Ok(None) };
     let (daemon, wanted) = (daemon(cx)?, addresses(&master));
-    let is_meant = |host: &String| *host == master || addresses(host).iter().any(|one| wanted.contains(one));
+    let is_meant =
+        |host: &String| *host == master || addresses(host).iter().any(|one| wanted.contains(one));
     let is_connected = daemon.connected_masters()?.iter().any(is_meant);
     if is_connected != connected {
         let tag = if is_connected { "__master_connected" } else { "__master_disconnected" };

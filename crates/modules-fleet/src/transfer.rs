@@ -39,7 +39,8 @@ pub fn recv(
         } else {
             return Ok(Reply::new("Destination unavailable").with_retcode(1));
         };
-        let content = content.as_bytes().explain(|| format!("{} has no content", path.display()))?;
+        let content =
+            content.as_bytes().explain(|| format!("{} has no content", path.display()))?;
         let result = brine_host::fs::write(&target, content);
         written.insert(target, result.inspect_err(|problem| tracing::error!("{problem}")).is_ok());
     }
@@ -70,10 +71,13 @@ pub fn recv_chunked(
     let mut piece = BASE64_STANDARD.decode(encoded).explain(|| "`chunk`")?;
     if compressed {
         let packed = std::mem::take(&mut piece);
-        flate2::read::MultiGzDecoder::new(packed.as_slice()).read_to_end(&mut piece).explain(|| "`chunk`")?;
+        flate2::read::MultiGzDecoder::new(packed.as_slice())
+            .read_to_end(&mut piece)
+            .explain(|| "`chunk`")?;
     }
     if append {
-        let appended = File::options().append(true).open(&dest).and_then(|mut file| file.write_all(&piece));
+        let appended =
+            File::options().append(true).open(&dest).and_then(|mut file| file.write_all(&piece));
         return appended.map(|()| true).explain(|| format!("cannot add to {}", dest.display()));
     }
     dest.parent().map_or(Ok(()), makedirs)?;
@@ -101,7 +105,10 @@ pub fn push(
         return Ok(refused(&path, "it is not a file"));
     }
     if !upload(cx, &path, upload_path.as_deref().unwrap_or(&path))? {
-        return Ok(refused(&path, "the master needs `file_recv`, and a `file_recv_max_size` that fits it"));
+        return Ok(refused(
+            &path,
+            "the master needs `file_recv`, and a `file_recv_max_size` that fits it",
+        ));
     }
     if remove_source {
         brine_host::fs::remove_tree(&path)?;
@@ -126,11 +133,14 @@ pub fn push_dir(
     let (folder, mut files) = (realpath(&path), Vec::new());
     collect_files(&folder, &mut files)?;
     if let Some(pattern) = &glob {
-        let name = |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name =
+            |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         files.retain(|file| brine_formats::glob::matches(pattern, &name(file)));
     }
     for file in &files {
-        let stored = upload_path.as_ref().map(|other| other.join(file.strip_prefix(&folder).unwrap_or(file)));
+        let stored = upload_path
+            .as_ref()
+            .map(|other| other.join(file.strip_prefix(&folder).unwrap_or(file)));
         if !push(cx, file.clone(), false, stored, false)? {
             return Ok(false);
         }
@@ -144,7 +154,8 @@ fn upload(cx: &Context, path: &Path, stored_as: &Path) -> Result<bool> {
     let parts = stored_as.components().filter(|part| matches!(part, Component::Normal(_)));
     let parts: List = parts.map(|part| Path::new(part.as_os_str())).collect();
     let mut fields = map! { "path" => parts, "size" => file.metadata()?.len() };
-    let piece_bytes = cx.config().setting("file_buffer_size")?.unwrap_or(DEFAULT_PIECE_BYTES).max(1);
+    let piece_bytes =
+        cx.config().setting("file_buffer_size")?.unwrap_or(DEFAULT_PIECE_BYTES).max(1);
     let mut offset = 0;
     loop {
         let mut piece = Vec::new();

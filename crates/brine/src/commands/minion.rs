@@ -21,6 +21,8 @@ struct Options {
 }
 
 pub fn run(words: Vec<OsString>) -> Ending {
+    // With huge pages, an idle daemon's few allocations would take three times the memory.
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let Options { daemon: options } = options::parse("salt-minion", words)?;
     let usage = |problem: Diagnostic| Status::USAGE.because(problem);
     let (folder, mut overrides) = (options.common.config_dir(), options.settings()?);
@@ -31,6 +33,8 @@ pub fn run(words: Vec<OsString>) -> Ending {
     if options.hands_over()? {
         return Ok(Status::SUCCESS);
     }
+    // Init scripts look for this name, which a start as `brine minion` or with `--daemon` does not give.
+    let _ = std::fs::write("/proc/self/comm", "salt-minion");
     identity::assume(&config.raw)?;
     logging::start(&config.raw, &config.warnings).map_err(usage)?;
 

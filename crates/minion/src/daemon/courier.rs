@@ -63,7 +63,9 @@ impl Outbox {
 
     /// Tells whether the master has come back meanwhile.
     fn wait(&self, longest: Duration) -> bool {
-        let waited = self.changed.wait_timeout_while(locked(&self.waiting), longest, |waiting| !waiting.has_news);
+        let waited = self
+            .changed
+            .wait_timeout_while(locked(&self.waiting), longest, |waiting| !waiting.has_news);
         let (mut waiting, _) = waited.unwrap_or_else(PoisonError::into_inner);
         waiting.has_news = false;
         std::mem::take(&mut waiting.is_reconnected)
@@ -79,7 +81,8 @@ struct Retry {
 pub fn serve(minion: &Arc<Minion>, uplink: &Arc<Uplink>) {
     let mut retries = HashMap::<Jid, Retry>::new();
     loop {
-        let soonest = retries.values().map(|retry| retry.due.saturating_duration_since(Instant::now())).min();
+        let soonest =
+            retries.values().map(|retry| retry.due.saturating_duration_since(Instant::now())).min();
         if uplink.outbox.wait(soonest.unwrap_or(LONGEST_PAUSE)) {
             retries.clear();
         }
@@ -96,7 +99,8 @@ pub fn serve(minion: &Arc<Minion>, uplink: &Arc<Uplink>) {
                     tracing::warn!("The return of job {jid} waits in the spool: {failure}");
                     minion.spool.make_durable(&jid);
                 }
-                let pause = earlier.map_or(FIRST_PAUSE, |retry| (retry.pause * 2).min(LONGEST_PAUSE));
+                let pause =
+                    earlier.map_or(FIRST_PAUSE, |retry| (retry.pause * 2).min(LONGEST_PAUSE));
                 retries.insert(jid, Retry { due: Instant::now() + pause, pause });
             }
             send_messages(minion, uplink);
@@ -111,7 +115,8 @@ fn send_messages(minion: &Minion, uplink: &Uplink) {
     {
         let master = uplink.master();
         let Err(failure) = master.channel.request(command, fields.clone()) else { continue };
-        let job = Job::published(fields.clone(), &master.name).ok().filter(|_| command == "_return");
+        let job =
+            Job::published(fields.clone(), &master.name).ok().filter(|_| command == "_return");
         if job.is_some_and(|job| minion.spool.leave_return(&job, &fields).is_ok()) {
             uplink.outbox.look_at_spool();
         } else {
@@ -123,9 +128,11 @@ fn send_messages(minion: &Minion, uplink: &Uplink) {
 /// Succeeds too if the return is another courier's to deliver.
 fn deliver(minion: &Minion, uplink: &Arc<Uplink>, jid: &Jid) -> Result<(), Failure> {
     let address = minion.spool.address(jid);
-    let Address { master, origin } = address.unwrap_or(Address { master: None, origin: Origin::Published });
+    let Address { master, origin } =
+        address.unwrap_or(Address { master: None, origin: Origin::Published });
     // A return whose master is unknown, or no longer configured, goes to the first.
-    let is_its_master = |other: &&Arc<Uplink>| master.as_ref().is_some_and(|name| other.includes(name));
+    let is_its_master =
+        |other: &&Arc<Uplink>| master.as_ref().is_some_and(|name| other.includes(name));
     let owner = minion.uplinks.iter().find(is_its_master).or(minion.uplinks.first());
     if !owner.is_some_and(|owner| Arc::ptr_eq(owner, uplink)) {
         return Ok(());
@@ -135,8 +142,9 @@ fn deliver(minion: &Minion, uplink: &Arc<Uplink>, jid: &Jid) -> Result<(), Failu
     }
     let load = match minion.spool.read_return(jid) {
         Ok(load) => load,
-        Err(problem) => Job { jid: jid.clone(), load: Map::new(), master, origin }
-            .failure(format!("The job ran, but its return cannot be read from the spool: {problem}")),
+        Err(problem) => Job { jid: jid.clone(), load: Map::new(), master, origin }.failure(
+            format!("The job ran, but its return cannot be read from the spool: {problem}"),
+        ),
     };
     minion.uninterrupted(|| {
         remote::deliver(&uplink.master().channel, origin, load)?;

@@ -77,18 +77,25 @@ impl Minion {
             Some(uplink) => drop(job.master.get_or_insert_with(|| uplink.master().name.clone())),
             None => job.origin = Origin::Unreported,
         }
-        if let Some(uplink) = uplink.filter(|_| job.load.get("start_event").is_some_and(Value::is_truthy)) {
+        if let Some(uplink) =
+            uplink.filter(|_| job.load.get("start_event").is_some_and(Value::is_truthy))
+        {
             uplink.outbox.post("_minion_event", self.start_event(&job));
         }
-        if job.origin == Origin::Published && job.function().is_some_and(|name| RUN_BY_DAEMON.contains(&name)) {
+        if job.origin == Origin::Published
+            && job.function().is_some_and(|name| RUN_BY_DAEMON.contains(&name))
+        {
             return self.post_return(&job, job.run(&self.bench(), Some(&self.held_pillar(&job))));
         }
         // A full disk must not stop the job that may free it.
         let ticket = self.spool.admit(&job);
-        let ticket = ticket.inspect_err(|problem| tracing::warn!("Job {} has no record: {problem}", job.jid)).ok();
+        let ticket = ticket
+            .inspect_err(|problem| tracing::warn!("Job {} has no record: {problem}", job.jid))
+            .ok();
         locked(&self.jobs.line).push(job.jid.clone());
         let supervised = job.clone();
-        if let Err(problem) = self.spawn("job", move |minion| minion.supervise(&supervised, ticket)) {
+        if let Err(problem) = self.spawn("job", move |minion| minion.supervise(&supervised, ticket))
+        {
             self.settle(&job, Some(format!("The job did not run: {problem}")));
         }
     }
@@ -103,11 +110,22 @@ impl Minion {
             let kind: Option<Kind> = job.load.get("tgt_type").unwrap_or(&Value::Null).parse()?;
             let Some(expression) = job.load.get("tgt") else { return Ok(false) };
             let delimiter = job.load.get_str("delimiter").unwrap_or(":");
-            let target = Target::parse(kind.unwrap_or(Kind::Glob), expression, delimiter, &self.config.nodegroups)?;
+            let target = Target::parse(
+                kind.unwrap_or(Kind::Glob),
+                expression,
+                delimiter,
+                &self.config.nodegroups,
+            )?;
             let pillar = self.held_pillar(job);
-            Ok(target.matches(&ThisMinion::new(&self.bench().context(job, "match", Some(&pillar))?)))
+            Ok(target.matches(&ThisMinion::new(&self.bench().context(
+                job,
+                "match",
+                Some(&pillar),
+            )?)))
         };
-        judge().inspect_err(|problem| tracing::warn!("The target of job {}: {problem}", job.jid)).unwrap_or(false)
+        judge()
+            .inspect_err(|problem| tracing::warn!("The target of job {}: {problem}", job.jid))
+            .unwrap_or(false)
     }
 
     /// Takes over the jobs of the daemon before this one.
@@ -119,7 +137,8 @@ impl Minion {
                 while record.lock_shared().is_err() {
                     std::thread::sleep(Duration::from_secs(1));
                 }
-                let reason = "The job has no result: its worker or the machine stopped before it finished";
+                let reason =
+                    "The job has no result: its worker or the machine stopped before it finished";
                 minion.settle(&job, minion.spool.lacks_return(&job.jid).then(|| reason.into()));
             })?;
         }
@@ -146,8 +165,12 @@ impl Minion {
             Err(problem) => Some(format!("The job did not run: {problem}")),
             Ok(Ok(status)) if status.success() => None,
             Ok(_) if has_record && !self.spool.lacks_return(&job.jid) => None,
-            Ok(Ok(status)) => Some(format!("The job has no result: its worker ended with {status}")),
-            Ok(Err(problem)) => Some(format!("The job has no result: its worker is lost: {problem}")),
+            Ok(Ok(status)) => {
+                Some(format!("The job has no result: its worker ended with {status}"))
+            }
+            Ok(Err(problem)) => {
+                Some(format!("The job has no result: its worker is lost: {problem}"))
+            }
         };
         self.settle(job, failure);
     }
@@ -186,7 +209,9 @@ impl Minion {
             settings,
             grains: self.grains(),
             pillar: self.pillar_from(own),
-            masters: masters.map(|master| (master.name.clone(), master.channel.known_credentials())).collect(),
+            masters: masters
+                .map(|master| (master.name.clone(), master.channel.known_credentials()))
+                .collect(),
         }
     }
 
@@ -195,7 +220,8 @@ impl Minion {
         if let Some(reason) = failure {
             tracing::error!("Job {}: {reason}", job.jid);
             let returned = job.failure(reason);
-            if job.origin != Origin::Unreported && self.spool.leave_return(job, &returned).is_err() {
+            if job.origin != Origin::Unreported && self.spool.leave_return(job, &returned).is_err()
+            {
                 self.post_return(job, returned);
             }
         }
@@ -223,6 +249,8 @@ impl Minion {
     }
 
     fn held_pillar(&self, job: &Job) -> Pillar {
-        remote::pillar_from(self.pillar_from(self.uplink_of(job.master.as_deref())).unwrap_or_default())
+        remote::pillar_from(
+            self.pillar_from(self.uplink_of(job.master.as_deref())).unwrap_or_default(),
+        )
     }
 }

@@ -65,7 +65,12 @@ pub fn check(config: &Config) -> Result<()> {
 }
 
 /// Serves until a signal ends it. `ready` is called once the sockets listen.
-pub fn run(library: Library, config: Arc<Config>, reload: Reload, ready: impl FnOnce()) -> Result<()> {
+pub fn run(
+    library: Library,
+    config: Arc<Config>,
+    reload: Reload,
+    ready: impl FnOnce(),
+) -> Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     let (settings, spool) = (Settings::read(&config)?, Spool::in_cache(&config.cachedir));
     settings::warn_of_ignored(&config);
@@ -153,8 +158,12 @@ impl Minion {
             return Ok(());
         }
         self.compile_local_pillar();
-        let fetched: Vec<_> = self.uplinks.iter().map(|uplink| uplink.refresh_pillar(self)).collect();
-        self.fire("/salt/minion/minion_pillar_refresh_complete", brine_value::map! { "complete" => true });
+        let fetched: Vec<_> =
+            self.uplinks.iter().map(|uplink| uplink.refresh_pillar(self)).collect();
+        self.fire(
+            "/salt/minion/minion_pillar_refresh_complete",
+            brine_value::map! { "complete" => true },
+        );
         self.alarm.ring();
         fetched.into_iter().collect()
     }
@@ -187,7 +196,11 @@ impl Minion {
         step()
     }
 
-    fn spawn(self: &Arc<Self>, name: &str, work: impl FnOnce(&Arc<Self>) + Send + 'static) -> Result<()> {
+    fn spawn(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(&Arc<Self>) + Send + 'static,
+    ) -> Result<()> {
         let minion = Arc::clone(self);
         let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
         builder.spawn(move || work(&minion)).map(drop).explain(|| "cannot start a thread")
@@ -234,7 +247,8 @@ fn notify_systemd() {
         Some(name) => SocketAddr::from_abstract_name(name),
         None => SocketAddr::from_pathname(&socket),
     };
-    let sent = address.and_then(|address| UnixDatagram::unbound()?.send_to_addr(b"READY=1", &address));
+    let sent =
+        address.and_then(|address| UnixDatagram::unbound()?.send_to_addr(b"READY=1", &address));
     if let Err(problem) = sent {
         tracing::warn!("Cannot tell systemd that the minion is ready: {problem}");
     }

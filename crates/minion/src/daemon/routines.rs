@@ -31,7 +31,9 @@ fn all(minion: &Minion) -> Vec<Box<dyn Routine>> {
         Every::boxed(minutes(settings.ping_interval), |minion| {
             minion.fire_master(&map! { "tag" => "minion_ping", "data" => "ping" });
         }),
-        Every::boxed(failback, |minion| minion.uplinks.iter().for_each(|uplink| uplink.fail_back())),
+        Every::boxed(failback, |minion| {
+            minion.uplinks.iter().for_each(|uplink| uplink.fail_back())
+        }),
     ]
 }
 
@@ -57,7 +59,8 @@ impl Alarm {
     }
 
     fn wait(&self, longest: Duration) {
-        let waited = self.bell.wait_timeout_while(locked(&self.has_rung), longest, |has_rung| !*has_rung);
+        let waited =
+            self.bell.wait_timeout_while(locked(&self.has_rung), longest, |has_rung| !*has_rung);
         *waited.unwrap_or_else(PoisonError::into_inner).0 = false;
     }
 }
@@ -92,9 +95,9 @@ impl Routine for Every {
 /// The master learns of new grains from a request for the pillar.
 fn refresh_grains(minion: &Minion) {
     let before = minion.grains();
-    let refreshed = minion
-        .refresh(Refresh { grains: true, pillar: false })
-        .and_then(|()| minion.refresh(Refresh { grains: false, pillar: minion.grains() != before }));
+    let refreshed = minion.refresh(Refresh { grains: true, pillar: false }).and_then(|()| {
+        minion.refresh(Refresh { grains: false, pillar: minion.grains() != before })
+    });
     if let Err(problem) = refreshed {
         tracing::warn!("Cannot refresh the grains: {problem}");
     }

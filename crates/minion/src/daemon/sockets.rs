@@ -63,7 +63,8 @@ pub fn serve(minion: &Arc<Minion>) -> Result<Served> {
     let mut served = Served(Vec::new());
     for (path, handler) in sockets {
         let _ = std::fs::remove_file(&path);
-        let listener = UnixListener::bind(&path).explain(|| format!("cannot listen on {}", path.display()))?;
+        let listener =
+            UnixListener::bind(&path).explain(|| format!("cannot listen on {}", path.display()))?;
         Mode::new(0o600).apply(&path)?;
         served.0.push(path);
         minion.spawn("socket", move |minion| accept(minion, &listener, handler))?;
@@ -111,7 +112,9 @@ fn take_events(minion: &Minion, mut stream: UnixStream) -> Result<()> {
 /// The events by which Salt's own tools and modules ask things of a minion.
 fn obey(minion: &Minion, Event { tag, mut data }: Event) -> Result<()> {
     match tag.as_str() {
-        "pillar_refresh" | "grains_refresh" => minion.refresh(Refresh { grains: true, pillar: true })?,
+        "pillar_refresh" | "grains_refresh" => {
+            minion.refresh(Refresh { grains: true, pillar: true })?
+        }
         "module_refresh" => minion.refresh(Refresh { grains: true, pillar: false })?,
         "environ_setenv" => minion.jobs.set_environment(&data),
         "fire_master" => {
@@ -125,10 +128,15 @@ fn obey(minion: &Minion, Event { tag, mut data }: Event) -> Result<()> {
 
 fn answer(minion: &Minion, stream: UnixStream) -> Result<()> {
     let answered = control::receive(&stream).and_then(|request| match request {
-        Request::Refresh { grains, pillar } => minion.refresh(Refresh { grains, pillar }).map(Value::from),
+        Request::Refresh { grains, pillar } => {
+            minion.refresh(Refresh { grains, pillar }).map(Value::from)
+        }
         Request::ConnectedMasters => {
             let connected = minion.uplinks.iter().filter(|uplink| uplink.is_connected());
-            Ok(connected.map(|uplink| &uplink.master().channel.settings().host).collect::<Vec<_>>().into())
+            Ok(connected
+                .map(|uplink| &uplink.master().channel.settings().host)
+                .collect::<Vec<_>>()
+                .into())
         }
         Request::CheckConfiguration => {
             let config = Arc::new((minion.reload)()?);

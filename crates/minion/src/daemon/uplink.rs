@@ -43,7 +43,11 @@ struct State {
 impl Uplink {
     pub fn new(names: &[String], config: &Config, grains: &Map) -> Result<Self> {
         let masters = names.iter().map(|name| Master::new(name, config, grains, None));
-        Ok(Self { masters: masters.collect::<Result<_>>()?, state: Mutex::default(), outbox: Outbox::default() })
+        Ok(Self {
+            masters: masters.collect::<Result<_>>()?,
+            state: Mutex::default(),
+            outbox: Outbox::default(),
+        })
     }
 
     pub fn master(&self) -> &Master {
@@ -91,7 +95,8 @@ impl Uplink {
         let mut complaints = vec![None::<(String, Instant)>; self.masters.len()];
         loop {
             let mut all_refuse = true;
-            for ((index, master), complaint) in self.masters.iter().enumerate().zip(&mut complaints) {
+            for ((index, master), complaint) in self.masters.iter().enumerate().zip(&mut complaints)
+            {
                 let started = Instant::now();
                 let Err(failure) = self.attend(minion, index, master);
                 let was_connected = locked(&self.state).connection.take().is_some();
@@ -112,7 +117,8 @@ impl Uplink {
             }
             if all_refuse {
                 refusals += 1;
-                let (step, most) = (settings.acceptance_wait_time, settings.acceptance_wait_time_max);
+                let (step, most) =
+                    (settings.acceptance_wait_time, settings.acceptance_wait_time_max);
                 sleep(step.saturating_mul(refusals).min(most).max(step).max(FIRST_PAUSE));
             } else {
                 // At random, so that a fleet does not come back to its master all at once.
@@ -122,7 +128,12 @@ impl Uplink {
         }
     }
 
-    fn attend(&self, minion: &Arc<Minion>, index: usize, master: &Master) -> Result<Infallible, Failure> {
+    fn attend(
+        &self,
+        minion: &Arc<Minion>,
+        index: usize,
+        master: &Master,
+    ) -> Result<Infallible, Failure> {
         master.channel.disconnect();
         master.channel.sign_in()?;
         let is_acquainted = {
@@ -134,7 +145,8 @@ impl Uplink {
         if !is_acquainted && let Err(problem) = self.fetch_pillar(minion, master, false) {
             tracing::error!("{problem}");
         }
-        let mut subscription = Subscription::open(Arc::clone(&master.channel), minion.spool.owed())?;
+        let mut subscription =
+            Subscription::open(Arc::clone(&master.channel), minion.spool.owed())?;
         locked(&self.state).connection = Some(subscription.socket()?);
         tracing::info!("Connected to the master {}", master.name);
         minion.fire("__master_connected", map! { "master" => &master.name });
@@ -162,7 +174,8 @@ impl Uplink {
         let mut fields = pillar_request(&minion.config, minion.grains(), &PillarRequest::default());
         fields.extend(bypass_cache.then_some(("clean_cache", true)));
         let pillar = master.channel.pillar(fields);
-        let pillar = pillar.explain(|| format!("cannot get the pillar from {}", master.name))?.parse()?;
+        let pillar =
+            pillar.explain(|| format!("cannot get the pillar from {}", master.name))?.parse()?;
         let mut state = locked(&self.state);
         (state.pillar, state.is_acquainted) = (Some(pillar), true);
         Ok(())

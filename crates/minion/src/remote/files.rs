@@ -86,7 +86,8 @@ impl FileSource for RemoteFiles {
         if let Some(listing) = locked(&known.listings).get(&key) {
             return Ok(Arc::clone(listing));
         }
-        let ask = |command| self.link.query(command, map! { "saltenv" => saltenv, "prefix" => prefix });
+        let ask =
+            |command| self.link.query(command, map! { "saltenv" => saltenv, "prefix" => prefix });
         // Masters drop a slash at the end of the prefix.
         let is_wanted = |path: &String| path.starts_with(prefix) && contained(path).is_some();
         let paths = |command| {
@@ -150,8 +151,11 @@ impl RemoteFiles {
         let text = |key| hash.get(key).and_then(Value::as_str);
         let Some((hex, kind)) = text("hsum").zip(text("hash_type")) else { return Ok(None) };
         let mode = stat.as_list().and_then(|stat| stat.first()?.parse().ok()).unwrap_or(0o644);
-        let original =
-            Original { algorithm: Algorithm::named(kind)?, hash: hex.into(), mode: Mode::new(mode) };
+        let original = Original {
+            algorithm: Algorithm::named(kind)?,
+            hash: hex.into(),
+            mode: Mode::new(mode),
+        };
         let copy = self.copy_of(name);
         let is_current = original.algorithm.hex_of_file(&copy).is_ok_and(|held| held == hex);
         if is_current {
@@ -201,7 +205,8 @@ impl RemoteFiles {
         };
         let is_useful = |guess: &&Name| {
             let is_large = |copy: fs::Metadata| copy.size() > MAX_GUESSED_BYTES;
-            !locked(&known.copies).contains_key(guess) && !fs::metadata(self.copy_of(guess)).is_ok_and(is_large)
+            !locked(&known.copies).contains_key(guess)
+                && !fs::metadata(self.copy_of(guess)).is_ok_and(is_large)
         };
         locked(self.order()).following(name).iter().take(count).filter(is_useful).cloned().collect()
     }
@@ -246,7 +251,9 @@ impl RemoteFiles {
     fn stage(&self, copy: &Path, mode: Mode) -> Result<Staged> {
         let folder = copy.parent().explain(|| "it has no folder")?;
         let mut above = folder.ancestors().take_while(|above| *above != self.cachedir);
-        if let Some(obstacle) = above.find(|above| above.is_file()).or(copy.is_dir().then_some(copy)) {
+        if let Some(obstacle) =
+            above.find(|above| above.is_file()).or(copy.is_dir().then_some(copy))
+        {
             brine_host::fs::remove_tree(obstacle)?;
         }
         fs::create_dir_all(folder).explain(|| format!("cannot create {}", folder.display()))?;

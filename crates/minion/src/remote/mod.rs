@@ -61,7 +61,8 @@ impl Link {
         grains: &dyn Grains,
         masters: Vec<(String, Option<Credentials>)>,
     ) -> Result<Option<Self>> {
-        let master = |(name, credentials): (String, _)| Master::new(&name, config, grains, credentials);
+        let master =
+            |(name, credentials): (String, _)| Master::new(&name, config, grains, credentials);
         let all: Arc<[Master]> = masters.into_iter().map(master).collect::<Result<_>>()?;
         Ok(all.first().cloned().map(|own| Self { own, all }))
     }
@@ -139,10 +140,13 @@ pub fn deliver(channel: &Channel, origin: Origin, mut load: Map) -> Result<(), F
     if origin != Origin::Published && !channel.credentials()?.is_brine() {
         load.insert("jid", "req");
     }
-    let (size, limit) = (brine_wire::pack(&(&load).into())?.len(), channel.settings().max_message_size);
+    let (size, limit) =
+        (brine_wire::pack(&(&load).into())?.len(), channel.settings().max_message_size);
     if size.saturating_add(ENVELOPE_BYTES) > limit {
         let reason = format!("The return has {size} bytes, and `max_message_size` is {limit}");
-        load.extend(map! { "return" => reason, "retcode" => 1, "success" => false, "out" => "nested" });
+        load.extend(
+            map! { "return" => reason, "retcode" => 1, "success" => false, "out" => "nested" },
+        );
     }
     channel.request("_return", load).map(drop)
 }

@@ -39,7 +39,9 @@ pub fn pillar_request(config: &Config, grains: Map, request: &PillarRequest) -> 
 /// A master reports what failed to compile inside the data.
 pub fn pillar_from(data: Map) -> Pillar {
     let errors = match data.get(ERRORS) {
-        Some(Value::List(errors)) => errors.iter().map(|error| Diagnostic::new(error.to_text())).collect(),
+        Some(Value::List(errors)) => {
+            errors.iter().map(|error| Diagnostic::new(error.to_text())).collect()
+        }
         _ => Vec::new(),
     };
     Pillar { data, errors }

@@ -1,7 +1,7 @@
 //! Telling the master how far a state run has come, without ever holding the run up for long.
 
-use std::sync::mpsc::{self, SyncSender};
 use std::sync::Mutex;
+use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
