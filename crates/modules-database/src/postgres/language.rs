@@ -3,7 +3,7 @@
 use brine_function::Module;
 use brine_function::prelude::*;
 
-use super::server::{Login, Server, plan_absence, plan_presence};
+use super::server::{Access, Login, Server, plan_absence, plan_presence};
 use super::{identifier, literal};
 use crate::{cell, change, or_empty, true_or_false};
 
@@ -28,9 +28,9 @@ pub fn language_list(
     cx: &Context,
     /// The database.
     maintenance_db: String,
-    #[arg(flatten)] server: Server,
+    #[arg(flatten)] access: Access,
 ) -> Reply {
-    or_empty(languages(cx, &server.in_database(&maintenance_db)))
+    or_empty(languages(cx, &access.server(Some(maintenance_db))))
 }
 
 /// Tells whether a database has a language.
@@ -38,9 +38,9 @@ pub fn language_list(
 pub fn language_exists(
     cx: &Context,
     #[arg(flatten)] language: Language,
-    #[arg(flatten)] server: Server,
+    #[arg(flatten)] access: Access,
 ) -> Reply {
-    or_empty(language.exists(cx, &server))
+    or_empty(language.exists(cx, &access.server(None)))
 }
 
 /// Installs a language.
@@ -48,9 +48,9 @@ pub fn language_exists(
 pub fn language_create(
     cx: &Context,
     #[arg(flatten)] language: Language,
-    #[arg(flatten)] server: Server,
+    #[arg(flatten)] access: Access,
 ) -> Reply {
-    true_or_false(language.create(cx, &server))
+    true_or_false(language.create(cx, &access.server(None)))
 }
 
 /// Removes a language.
@@ -58,9 +58,9 @@ pub fn language_create(
 pub fn language_remove(
     cx: &Context,
     #[arg(flatten)] language: Language,
-    #[arg(flatten)] server: Server,
+    #[arg(flatten)] access: Access,
 ) -> Reply {
-    true_or_false(language.remove(cx, &server))
+    true_or_false(language.remove(cx, &access.server(None)))
 }
 
 /// Makes sure that a database has a language.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use brine_function::Module;
 use brine_function::prelude::*;
 
-use super::server::{Connection, Server, plan_absence, plan_presence};
+use super::server::{Access, Connection, Server, plan_absence, plan_presence};
 use super::{identifier, literal};
 use crate::{Row, cell, change, or_empty, true_or_false};
 
@@ -257,10 +257,9 @@ pub fn privileges_list(
     prepend: String,
     /// The database to connect to.
     maintenance_db: Option<String>,
-    #[arg(flatten)] server: Server,
+    #[arg(flatten)] access: Access,
 ) -> Reply {
-    let server =
-        maintenance_db.map_or_else(|| server.clone(), |database| server.in_database(&database));
+    let server = access.server(maintenance_db);
     or_empty(object_type.holdings(cx, &server, &prepend, &name).map(|rows| {
         let mut roles = Map::new();
         for row in rows.iter().filter(|row| cell(row, "explicit") == "t") {
@@ -279,8 +278,13 @@ pub fn privileges_list(
 pub fn has_privileges(
     cx: &Context,
     #[arg(flatten)] offer: Offer,
-    #[arg(flatten)] server: Server,
+
+    /// The database to connect to.
+    #[arg(keyword)]
+    maintenance_db: Option<String>,
+    #[arg(flatten)] access: Access,
 ) -> Result<Reply> {
+    let server = access.server(maintenance_db);
     offer.grant.listed()?;
     Ok(or_empty(offer.is_granted(cx, &server)))
 }
@@ -290,8 +294,13 @@ pub fn has_privileges(
 pub fn privileges_grant(
     cx: &Context,
     #[arg(flatten)] offer: Offer,
-    #[arg(flatten)] server: Server,
+
+    /// The database to connect to.
+    #[arg(keyword)]
+    maintenance_db: Option<String>,
+    #[arg(flatten)] access: Access,
 ) -> Result<Reply> {
+    let server = access.server(maintenance_db);
     Ok(if offer.is_granted(cx, &server)? {
         false.into()
     } else {
@@ -304,8 +313,13 @@ pub fn privileges_grant(
 pub fn privileges_revoke(
     cx: &Context,
     #[arg(flatten)] grant: Grant,
-    #[arg(flatten)] server: Server,
+
+    /// The database to connect to.
+    #[arg(keyword)]
+    maintenance_db: Option<String>,
+    #[arg(flatten)] access: Access,
 ) -> Result<Reply> {
+    let server = access.server(maintenance_db);
     Ok(if grant.is_revocable(cx, &server)? {
         true_or_false(grant.revoke(cx, &server))
     } else {

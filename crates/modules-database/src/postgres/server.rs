@@ -27,6 +27,33 @@ pub struct Server {
     runas: Option<String>,
 }
 
+/// The same by name alone, for functions that take the database earlier.
+#[derive(Args)]
+pub struct Access {
+    /// The role to connect as.
+    #[arg(keyword)]
+    user: Option<String>,
+    /// The server's address, or the folder of its socket.
+    #[arg(keyword)]
+    host: Option<String>,
+    /// The server's port.
+    #[arg(keyword)]
+    port: Option<String>,
+    /// The password to connect with.
+    #[arg(keyword)]
+    password: Option<String>,
+    /// The account that runs `psql`; for a socket, `postgres` by default.
+    #[arg(keyword)]
+    runas: Option<String>,
+}
+
+impl Access {
+    pub fn server(self, maintenance_db: Option<String>) -> Server {
+        let Self { user, host, port, password, runas } = self;
+        Server { user, host, port, maintenance_db, password, runas }
+    }
+}
+
 /// The connection, as states name it.
 #[derive(Args)]
 pub struct Login {

@@ -3,7 +3,7 @@
 use brine_function::Function;
 use brine_function::prelude::*;
 
-use super::{Target, forward, forward_fields, reload};
+use super::{Target, describe_forward, forward, reload};
 
 pub const ALL: &[Function] = &[
     ADD_INTERFACE,
@@ -326,10 +326,6 @@ fn remove_port_fwd(cx: &Context, #[arg(flatten)] forward: Forward) -> Result<Str
 /// Returns a zone's forwarded ports.
 #[function]
 fn list_port_fwd(cx: &Context, #[arg(flatten)] zone: Zone) -> Result<Vec<Map>> {
-    let keys = ["Source port", "Protocol", "Destination port", "Destination address"];
     let forwards = zone.target().list(cx, "--list-forward-ports")?;
-    Ok(forwards
-        .iter()
-        .map(|forward| keys.into_iter().zip(forward_fields(forward)).collect())
-        .collect())
+    Ok(forwards.iter().map(|forward| describe_forward(forward)).collect())
 }

@@ -87,9 +87,11 @@ fn forward(source: &str, destination: &str, protocol: &str, address: &str) -> St
     format!("port={source}:proto={protocol}:toport={destination}:toaddr={address}")
 }
 
-/// The source port, protocol, destination port and address of a [`forward`].
-fn forward_fields(forward: &str) -> [&str; 4] {
-    let mut fields =
+fn describe_forward(forward: &str) -> Map {
+    let fields =
         forward.splitn(4, ':').map(|field| field.split_once('=').map_or("", |(_, value)| value));
-    std::array::from_fn(|_| fields.next().unwrap_or_default())
+    ["Source port", "Protocol", "Destination port", "Destination address"]
+        .into_iter()
+        .zip(fields)
+        .collect()
 }

@@ -3,7 +3,7 @@
 use brine_function::State;
 use brine_function::prelude::*;
 
-use super::{Target, forward, forward_fields, reload};
+use super::{Target, describe_forward, forward, reload};
 
 pub const ALL: &[State] = &[PRESENT, SERVICE];
 
@@ -239,11 +239,6 @@ fn parse_forward(text: &str) -> Result<String> {
             bail!("`{text}` in `port_fwd` is not `from:to:protocol` or `from:to:protocol:address`")
         }
     }
-}
-
-fn describe_forward(forward: &str) -> Map {
-    let [source, protocol, destination, address] = forward_fields(forward);
-    map! { "srcport" => source, "destport" => destination, "protocol" => protocol, "destaddr" => address }
 }
 
 /// firewalld lists every value in double quotes.

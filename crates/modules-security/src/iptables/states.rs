@@ -35,8 +35,8 @@ struct Rule {
     table: Table,
     /// The chain.
     chain: Option<String>,
-    /// The rule's number, from 1. When inserting, a negative one counts from the end.
-    position: Option<i64>,
+    /// The rule's number, from 1. When inserting, a negative one counts from the end. Appending has no use for it.
+    position: Option<Value>,
     #[arg(flatten)]
     saving: Saving,
     /// Several rules instead, each a mapping of these arguments.
@@ -192,8 +192,14 @@ impl Rule {
         let Some(chain) = self.chain else { bail!("argument `chain` is missing") };
         let (place, file) = (self.table.place(&chain), self.saving.file(cx, self.table.family)?);
         let rule = rule::build(self.options)?;
+        // Trees write `position: last` when appending.
+        let position = self.position.filter(|_| !matches!(operation, Operation::Append));
+        let position: Option<i64> = position
+            .unwrap_or_default()
+            .parse()
+            .map_err(|problem| error!("argument `position`: {problem}"))?;
         let described = format!("`{rule}` in {} {chain} ({})", place.table, place.family);
-        let (task, action): (_, Action) = match (operation, self.position) {
+        let (task, action): (_, Action) = match (operation, position) {
             (Operation::Delete, Some(position)) => (
                 format!("delete rule {position} of {chain}"),
                 Box::new(move |cx| place.run(cx, "-D", &position.to_string())),
