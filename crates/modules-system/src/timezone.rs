@@ -35,12 +35,20 @@ choice! { enum Clock { Utc = "UTC", Local = "localtime" } }
 /// Makes sure that the machine is in a time zone.
 #[state(strict)]
 fn system(
+    cx: &Context,
     /// The zone, such as `Europe/Lisbon`.
     name: String,
     /// Make the hardware clock keep UTC. False leaves it as it is.
     #[arg(default = true)]
     utc: bool,
 ) -> Result<Plan> {
+    // A container or chroot of a systemd distribution: Salt leaves its clock alone too.
+    if !runs_systemd() && cx.which("timedatectl").is_some() {
+        bail!(
+            "timedatectl manages the time zone here, but systemd is not running; \
+             the function timezone.set_zone edits the files without it"
+        );
+    }
     let zone_differs = !zone_compare(name.clone())?;
     let clock_differs = utc && get_hwclock()? != Clock::Utc.as_str();
     if !zone_differs && !clock_differs {

@@ -3,8 +3,11 @@
 mod options;
 
 use std::ffi::OsString;
+use std::fs::DirBuilder;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use brine_config::Config;
@@ -39,6 +42,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
         .map_err(usage)?;
     identity::assume(&config.raw)?;
     logging::start(&config.raw, &config.warnings).map_err(usage)?;
+    make_own_folders(&config);
     let mut printer = Printer::new(&config.raw)?;
     let config = Arc::new(config);
     if let Some(function) = options.function.as_ref().filter(|_| !options.doc) {
@@ -50,6 +54,25 @@ pub fn run(words: Vec<OsString>) -> Ending {
     }
     printer.print(&under_local(cx.grains().all()), Outputter::Nested, 0)?;
     Ok(Status::SUCCESS)
+}
+
+/// Trees count on these folders being there. Whatever needs one that cannot be made says so itself.
+fn make_own_folders(config: &Config) {
+    if !config.flag("verify_env") {
+        return;
+    }
+    for (setting, mode) in [("pki_dir", 0o700), ("cachedir", 0o755), ("extension_modules", 0o755)] {
+        let Ok(Some(folder)) = config.setting::<PathBuf>(setting) else { continue };
+        if folder.is_dir() {
+            continue;
+        }
+        let above = folder.parent().unwrap_or(&folder);
+        let made = (DirBuilder::new().recursive(true).mode(0o755).create(above))
+            .and_then(|()| DirBuilder::new().mode(mode).create(&folder));
+        if let Err(problem) = made {
+            tracing::debug!("cannot make {}: {problem}", folder.display());
+        }
+    }
 }
 
 fn start(config: Arc<Config>, job: Job) -> Result<(Caller, Context), Stop> {
