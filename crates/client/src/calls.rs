@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brine_diagnostic::Result;
 use brine_function::services::MasterCall;
-use brine_function::{Arguments, Context, Reply, Session};
+use brine_function::{Arguments, Context, Reply, Session, Signature};
 use brine_host::accounts;
 use brine_names::{Jid, MinionId};
 use brine_store::{Job, Return};
@@ -29,7 +29,11 @@ impl Client {
 
     /// Fails if there is no such runner.
     pub fn require_runner(&self, name: &str) -> Result<()> {
-        self.catalogue(Kind::Runner).registry().function(name).map(drop)
+        self.signature(Kind::Runner, name).map(drop)
+    }
+
+    pub fn signature(&self, kind: Kind, name: &str) -> Result<&'static Signature> {
+        Ok(&self.catalogue(kind).registry().function(name)?.signature)
     }
 
     /// A context whose functions are the runners, or the wheel functions.

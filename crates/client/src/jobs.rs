@@ -1,16 +1,25 @@
 //! One request to the daemon, and its answers.
 
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use brine_diagnostic::{Explain, Result, bail};
+use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_function::services::{Absent, FleetJob, FleetTarget, JobUpdate, MinionReturn, Published};
 use brine_names::{Jid, MinionId};
 use brine_value::{Map, Value};
 use brine_wire::control::{
-    self, Absence, Job, Presence, Refusal, Request, Target, Update, Updates, Wait,
+    self, Absence, Job, Login, Presence, Refusal, Request, Target, Update, Updates, Wait,
 };
 
 use crate::Client;
+
+/// Scripts look for Salt's sentence.
+const NOT_PERMITTED: &str = "Authorization error occurred";
+
+/// Whether a job failed because its asker may not run it.
+pub fn is_refusal(problem: &Diagnostic) -> bool {
+    problem.message().starts_with(NOT_PERMITTED)
+}
 
 /// A job that is under way.
 pub struct Following {
@@ -19,6 +28,10 @@ pub struct Following {
 }
 
 impl Client {
+    pub fn is_master_running(&self) -> bool {
+        UnixStream::connect(control::socket_path(&self.sock_dir)).is_ok()
+    }
+
     /// Every accepted minion, and whether it is connected.
     pub fn presence(&self) -> Result<Vec<Presence>> {
         match self.ask(&Request::Presence)?.0 {
@@ -32,7 +45,7 @@ impl Client {
     }
 
     pub(crate) fn send(&self, job: &FleetJob) -> Result<Published> {
-        published(self.ask(&request(job, None)?)?.0)
+        published(self.ask(&request(job, self.login.clone(), None)?)?.0)
     }
 
     pub(crate) fn send_and_follow(&self, job: &FleetJob) -> Result<Following> {
@@ -47,7 +60,7 @@ impl Client {
             gather_job_timeout: or_setting(job.gather_job_timeout, "gather_job_timeout")?,
             progress: job.wants_progress,
         };
-        let (first, updates) = self.ask(&request(job, Some(wait))?)?;
+        let (first, updates) = self.ask(&request(job, self.login.clone(), Some(wait))?)?;
         Ok(Following { published: published(first)?, updates })
     }
 
@@ -91,9 +104,8 @@ impl Following {
 
 fn receive(updates: &mut Updates) -> Result<Option<Update>> {
     match updates.receive()? {
-        // Scripts look for Salt's sentence.
         Some(Update::Refused(Refusal::NotPermitted(reason))) => {
-            bail!("Authorization error occurred: {reason}")
+            bail!("{NOT_PERMITTED}: {reason}")
         }
         Some(Update::Refused(Refusal::Failed(reason))) => bail!("{reason}"),
         update => Ok(update),
@@ -105,7 +117,7 @@ fn on_the_wire(target: &FleetTarget) -> Target {
     Target { expression, kind, delimiter }
 }
 
-fn request(job: &FleetJob, wait: Option<Wait>) -> Result<Request> {
+fn request(job: &FleetJob, login: Option<Login>, wait: Option<Wait>) -> Result<Request> {
     let job = Job {
         target: on_the_wire(&job.target),
         function: job.function.clone(),
@@ -114,7 +126,10 @@ fn request(job: &FleetJob, wait: Option<Wait>) -> Result<Request> {
         options: job.options.clone(),
         sudo_user: crate::sudo_user(),
     };
-    Ok(Request::Publish(Box::new(job), wait))
+    Ok(match login {
+        Some(login) => Request::PublishFor(login, Box::new(job), wait),
+        None => Request::Publish(Box::new(job), wait),
+    })
 }
 
 fn published(update: Update) -> Result<Published> {

@@ -23,8 +23,9 @@ use brine_names::MinionId;
 use brine_store::{Keys, Store, targeting};
 use brine_value::Map;
 use brine_wire::bus::{Event, Listener, Sockets};
-pub use brine_wire::control::Presence;
+pub use brine_wire::control::{Login, Presence};
 pub use calls::Kind;
+pub use jobs::is_refusal;
 
 /// The functions that a master runs, which this crate does not know itself.
 #[derive(Clone, Copy)]
@@ -44,13 +45,21 @@ pub struct Client {
     library: Library,
     sock_dir: PathBuf,
     pki_dir: PathBuf,
+    login: Option<Login>,
 }
 
 impl Client {
     pub fn new(config: Arc<Config>, library: Library) -> Result<Self> {
         let folder =
             |name: &str| config.setting(name)?.explain(|| format!("the setting `{name}` is empty"));
-        Ok(Self { sock_dir: folder("sock_dir")?, pki_dir: folder("pki_dir")?, config, library })
+        let (sock_dir, pki_dir) = (folder("sock_dir")?, folder("pki_dir")?);
+        Ok(Self { sock_dir, pki_dir, config, library, login: None })
+    }
+
+    /// A client whose jobs the master records under a user's name, and holds to that user's permissions.
+    #[must_use]
+    pub fn acting_for(&self, login: Login) -> Self {
+        Self { login: Some(login), ..self.clone() }
     }
 
     /// The one that runners and wheel functions find in their context.

@@ -34,7 +34,7 @@ impl Config {
                 return Err(layers.blame(name, error!("Brine supports only `{name}: {supported}`")));
             }
         }
-        for name in ["engines", "external_auth"] {
+        for name in ["engines", "eauth_acl_module"] {
             if layers.flag(name) {
                 layers.warn(format!("the setting `{name}` is ignored: Brine does not support it"));
             }

@@ -1,4 +1,4 @@
-//! Who may run what on which minions: `publisher_acl`, `peer` and their kin.
+//! Who may run what on which minions: `publisher_acl`, `external_auth`, `peer` and their kin.
 
 use brine_formats::glob;
 use brine_formats::regex::{Flags, Regex};
@@ -144,7 +144,7 @@ impl FromValue for Rules {
 }
 
 /// Each entry is a function, or a target with functions, each of which may list argument forms.
-fn grants(entries: &Value) -> Result<Vec<Grant>, TypeError> {
+pub fn grants(entries: &Value) -> Result<Vec<Grant>, TypeError> {
     let mut grants = Vec::new();
     for entry in entries.parse::<OneOrMany<Value>>()?.0 {
         let Value::Map(by_target) = entry else {

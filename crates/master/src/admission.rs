@@ -42,6 +42,10 @@ impl Master {
         };
         let decision = self.decide(request, &pem)?;
         self.announce(id, &pem, decision);
+        match decision {
+            Decision::Accept => self.counters.sign_ins_accepted.add_one(),
+            _ => self.counters.sign_ins_refused.add_one(),
+        }
         let refusal = match decision {
             Decision::Accept => {
                 let session = self.sessions.begin(id, &pem, self.settings.publish_session)?;

@@ -42,6 +42,12 @@ async fn answer(master: Arc<Master>, mut stream: UnixStream) -> Result<()> {
 async fn carry_out(master: &Arc<Master>, stream: &mut UnixStream, asker: Asker) -> Result<Update> {
     match receive(stream, master.settings.max_message_size).await? {
         Request::Publish(job, wait) => publish(master, stream, *job, asker, wait).await,
+        Request::PublishFor(login, job, wait) => match asker {
+            Asker::Owner { .. } => publish(master, stream, *job, Asker::Login(login), wait).await,
+            _ => Ok(Update::Refused(Refusal::NotPermitted(
+                "only root and the master's user may vouch for a login".into(),
+            ))),
+        },
         Request::Match(target) => {
             master
                 .offload(move |master| {

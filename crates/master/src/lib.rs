@@ -2,13 +2,14 @@
 //!
 //! One thread owns the sockets. RSA, pillar and files run on a small pool, and one more thread writes the job store.
 
-mod access;
+pub mod access;
 mod admission;
 mod bus;
 mod control;
 mod housekeeping;
 mod jobs;
 mod journal;
+mod metrics;
 mod net;
 mod presence;
 mod requests;
@@ -66,6 +67,7 @@ struct Master {
     roster: roster::Roster,
     broadcaster: jobs::Broadcaster,
     followers: jobs::Followers,
+    counters: metrics::Counters,
     hashes: requests::Hashes,
     publish_keys: salt_files::PublishKeys,
     /// Held while a key's standing is decided, so that two sign-ins cannot both claim an id.
@@ -101,6 +103,7 @@ async fn serve(
     let master = Arc::new(Master::new(config, settings, library)?);
     bus::serve(&master)?;
     control::serve(&master)?;
+    metrics::serve(&master)?;
     ports.serve(&master);
     tokio::spawn(housekeeping::run(Arc::clone(&master)));
     if master.settings.presence_events {
@@ -138,6 +141,7 @@ impl Master {
             roster: roster::Roster::new(store.minions()?),
             broadcaster: jobs::Broadcaster::new(&identity)?,
             followers: jobs::Followers::default(),
+            counters: metrics::Counters::default(),
             hashes: requests::Hashes::default(),
             publish_keys: salt_files::PublishKeys::write(&config.cachedir, &settings)?,
             admitting: Mutex::default(),

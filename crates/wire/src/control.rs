@@ -26,10 +26,20 @@ pub fn socket_path(sock_dir: &Path) -> PathBuf {
 pub enum Request {
     /// Publishes a job, and with a [`Wait`] follows it until every minion has returned or is given up.
     Publish(Box<Job>, Option<Wait>),
+    /// The same, held to the permissions of someone whose password the asker has checked.
+    PublishFor(Login, Box<Job>, Option<Wait>),
     /// Which minions a target names; publishes nothing.
     Match(Target),
     /// Which accepted minions are connected.
     Presence,
+}
+
+/// A user of `external_auth`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Login {
+    pub user: String,
+    /// What the user may run on minions, in the form of a user's list in `publisher_acl`.
+    pub permissions: Value,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

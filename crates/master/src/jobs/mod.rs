@@ -11,9 +11,9 @@ use brine_names::{Jid, MinionId};
 use brine_store::targeting::{Selection, Selector};
 use brine_target::{Kind, Target};
 use brine_value::{Map, Value, map};
-use brine_wire::control::{Job, Refusal};
+use brine_wire::control::{Job, Login, Refusal};
 
-use crate::access::{Call, Grant};
+use crate::access::{self, Call, Grant};
 use crate::roster::Handover;
 use crate::{Master, picked};
 pub use broadcast::{Broadcaster, serve_subscriber};
@@ -39,6 +39,8 @@ pub enum Asker {
         sudo_user: Option<String>,
     },
     User(String),
+    /// Someone who has logged in through `external_auth`.
+    Login(Login),
     Minion(MinionId),
     /// The master, asking whether a job is still running.
     Master,
@@ -96,7 +98,7 @@ impl Master {
         let jid = job
             .jid
             .clone()
-            .filter(|_| matches!(asker, Asker::Owner { .. }))
+            .filter(|_| matches!(asker, Asker::Owner { .. } | Asker::Login(_)))
             .unwrap_or_else(Jid::generate);
         let mut load = map! { "fun" => &job.function, "arg" => &job.arguments, "tgt" => expression, "jid" => &jid, "ret" => "", "tgt_type" => kind.as_str(), "user" => user };
         load.extend(
@@ -133,6 +135,7 @@ impl Master {
             is_open: !possible.is_empty(),
         };
         self.journal.write(move |batch| batch.add_job(&job)).await?;
+        self.counters.jobs_published.add_one();
         tracing::info!("Publishing job {jid} to {} minions", minions.len());
         self.bus.fire(|| {
             let mut event = picked(load, &["jid", "tgt_type", "tgt", "user", "fun", "arg"]);
@@ -158,7 +161,7 @@ impl Master {
     fn user_name(&self, asker: &Asker) -> String {
         match asker {
             Asker::Owner { sudo_user: Some(user) } => format!("sudo_{user}"),
-            Asker::User(user) => user.clone(),
+            Asker::User(user) | Asker::Login(Login { user, .. }) => user.clone(),
             Asker::Owner { sudo_user: None } | Asker::Minion(_) | Asker::Master => {
                 self.settings.user.clone()
             }
@@ -173,6 +176,7 @@ impl Master {
     ) -> Result<Permission> {
         let settings = &self.settings;
         let is_barred = |user: &str| settings.publisher_acl_blacklist.bars(user, calls);
+        let of_login;
         let grants = match asker {
             Asker::Master => return Ok(Permission::Anywhere),
             _ if is_barred(&self.user_name(asker)) => return Ok(Permission::Denied),
@@ -186,6 +190,15 @@ impl Master {
             }
             Asker::Owner { .. } => return Ok(Permission::Anywhere),
             Asker::User(user) => settings.publisher_acl.for_user(user),
+            Asker::Login(login) => {
+                of_login = access::grants(&login.permissions)?;
+                // Nothing will be sent, and the caller is told that no minion matches.
+                let is_granted = |call| of_login.iter().any(|grant| grant.covers(call));
+                if minions.is_empty() && calls.iter().all(is_granted) {
+                    return Ok(Permission::OnTheseMinions);
+                }
+                of_login.iter().collect()
+            }
             // A minion that made others publish would have their rights too.
             Asker::Minion(_) if calls.iter().any(|call| call.function.starts_with("publish")) => {
                 return Ok(Permission::Denied);

@@ -43,6 +43,12 @@ pub async fn receive(master: &Arc<Master>, request: &Request) -> Result<Value> {
             tracing::error!("The return of {minion} for job {jid} is not stored: {problem}")
         }
     }
+    let has_failed = load.get("retcode").and_then(Value::as_i64).is_some_and(|code| code != 0)
+        || load.get("success").is_some_and(|success| !success.is_truthy());
+    match has_failed {
+        true => master.counters.returns_failed.add_one(),
+        false => master.counters.returns_succeeded.add_one(),
+    }
     master.followers.tell(&jid, &Signal::Returned(jid.clone(), minion.clone(), load.clone()));
     master.bus.fire(|| (format!("salt/job/{jid}/ret/{minion}"), load));
     Ok(Value::Null)
