@@ -21,6 +21,7 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_tools::MODULES,
     brine_modules_system::MODULES,
     brine_modules_sources::MODULES,
+    brine_modules_upgrade::MODULES,
     brine_python::MODULES,
     crate::commands::master::saltutil::MODULES,
 ];

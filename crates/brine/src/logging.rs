@@ -50,6 +50,11 @@ struct Settings {
     log_file: Option<PathBuf>,
 }
 
+/// Fails on what [`start`] would fail on.
+pub fn check(settings: &Map) -> Result<()> {
+    Settings::from_map(settings).map(drop)
+}
+
 /// Starts logging as a configuration says, and logs the warnings from reading it.
 pub fn start(settings: &Map, warnings: &[String]) -> Result<()> {
     let Settings { log_level, log_level_logfile, log_file } = Settings::from_map(settings)?;

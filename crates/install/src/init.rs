@@ -14,6 +14,19 @@ use crate::{Layout, Role};
 
 /// A daemon that cannot listen, or cannot read its keys, has ended by then.
 const TIME_TO_FAIL: Duration = Duration::from_secs(1);
+/// Longer than systemd takes to give up on a stop and on a start.
+const TIME_TO_ACT: Duration = Duration::from_mins(4);
+
+/// Something that an init system runs.
+pub trait Unit: Copy {
+    fn name(self) -> &'static str;
+}
+
+impl Unit for Role {
+    fn name(self) -> &'static str {
+        self.daemon()
+    }
+}
 
 choice! {
     pub enum Init {
@@ -33,10 +46,10 @@ impl Init {
         if which("systemctl", None).is_some() { Self::Systemd } else { Self::Scripts }
     }
 
-    pub fn file(self, role: Role) -> PathBuf {
+    pub fn file(self, unit: impl Unit) -> PathBuf {
         match self {
-            Self::Systemd => format!("/etc/systemd/system/{}.service", role.daemon()).into(),
-            Self::Scripts => format!("/etc/init.d/{}", role.daemon()).into(),
+            Self::Systemd => format!("/etc/systemd/system/{}.service", unit.name()).into(),
+            Self::Scripts => format!("/etc/init.d/{}", unit.name()).into(),
         }
     }
 
@@ -93,12 +106,12 @@ impl Init {
     }
 
     /// Tells whether the machine has a tool for it.
-    pub fn set_enabled(self, role: Role, enabled: bool) -> Result<bool> {
-        let name = role.daemon();
+    pub fn set_enabled(self, unit: impl Unit, enabled: bool) -> Result<bool> {
+        let name = unit.name();
         let either = |on, off| if enabled { on } else { off };
         let has = |tool| which(tool, None).is_some();
         let command = match self {
-            Self::Systemd => systemctl(either("enable", "disable"), role),
+            Self::Systemd => systemctl(either("enable", "disable"), unit),
             Self::Scripts if has("update-rc.d") => {
                 Command::new("update-rc.d").args(["-f", name, either("defaults", "remove")])
             }
@@ -115,6 +128,10 @@ impl Init {
 
     /// One request, which systemd carries through even if stopping the old daemon ends this process.
     pub fn restart(self, role: Role) -> Result<()> {
+        if self.is_live_systemd() {
+            // After a few quick failures, systemd refuses even a start that would work.
+            systemctl("reset-failed", role).run()?;
+        }
         self.action("restart", role).succeed()?;
         thread::sleep(TIME_TO_FAIL);
         if !self.is_running(role) {
@@ -132,14 +149,15 @@ impl Init {
         Ok(())
     }
 
-    fn action(self, verb: &str, role: Role) -> Command {
-        match self {
-            Self::Systemd => systemctl(verb, role),
-            Self::Scripts => Command::new(self.file(role))
+    pub fn action(self, verb: &str, unit: impl Unit) -> Command {
+        let command = match self {
+            Self::Systemd => systemctl(verb, unit),
+            Self::Scripts => Command::new(self.file(unit))
                 .arg(verb)
                 .env_clear()
                 .env("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
-        }
+        };
+        command.timeout(TIME_TO_ACT)
     }
 
     fn is_live_systemd(self) -> bool {
@@ -147,8 +165,8 @@ impl Init {
     }
 }
 
-fn systemctl(verb: &str, role: Role) -> Command {
-    Command::new("systemctl").arg(verb).arg(format!("{}.service", role.daemon()))
+fn systemctl(verb: &str, unit: impl Unit) -> Command {
+    Command::new("systemctl").arg(verb).arg(format!("{}.service", unit.name()))
 }
 
 fn says_yes(question: &Command) -> bool {

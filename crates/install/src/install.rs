@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use brine_diagnostic::{Explain, Result, bail};
-use brine_host::digest::Algorithm;
 use brine_value::Value;
 
 use crate::init::Init;
 use crate::manifest::{Manifest, Service};
 use crate::placing::Machine;
-use crate::{Layout, Release, Report, Role, SALT_COMMANDS, settings, uninstall};
+use crate::{Layout, Release, Report, Role, SALT_COMMANDS, probe, settings, uninstall, upgrade};
 
 /// Where Salt's packages put their commands, and where scripts expect them.
 const COMMANDS: &str = "/usr/bin";
@@ -52,7 +51,7 @@ pub fn install(layout: &Layout, request: &Request<'_>, report: Report<'_>) -> Re
     let had_commands = machine.manifest.placed.contains(&Path::new(COMMANDS).join("salt-call"));
     let services = services(&machine.manifest, request)?;
     for service in &services {
-        settings::check(service.role).explain(|| {
+        probe::check_configuration(request.binary, service.role).explain(|| {
             format!("{} would not start, so nothing was changed", service.role.daemon())
         })?;
     }
@@ -65,10 +64,14 @@ pub fn install(layout: &Layout, request: &Request<'_>, report: Report<'_>) -> Re
         machine.say(format!("Copied Brine to {}; the release in use stays", binary.display()));
         return Ok(());
     }
-    let is_first = layout.current().is_none();
+    if upgrade::call_off(layout, "`brine install` was run")? {
+        machine.say("Called off an upgrade that had been interrupted");
+    }
+    let (old, older) = (layout.current(), layout.previous());
+    let is_first = old.is_none();
+    let running = machine.manifest.running();
     if layout.switch_to(&release)? {
         machine.say(format!("Installed {}", layout.root().join(release.name()).display()));
-        layout.prune()?;
     }
     if let Some(foreign) = link_activation(&mut machine)?.filter(|_| is_first) {
         let own = layout.current_commands().join("activate");
@@ -84,16 +87,33 @@ pub fn install(layout: &Layout, request: &Request<'_>, report: Report<'_>) -> Re
     }
 
     let replaces_salt = !had_commands && services.iter().any(|service| service.was_running);
-    let served = services
-        .into_iter()
-        .try_for_each(|service| serve(&mut machine, service, &release, request));
+    let served = services.into_iter().try_for_each(|service| serve(&mut machine, service, request));
     if served.is_err() && replaces_salt {
         machine.say("A service failed, so Salt gets the machine back");
         if let Err(problem) = uninstall::give_back(&mut machine) {
             machine.say(format!("That failed too: {problem}"));
         }
+    } else if let Some(old) = old.filter(|old| served.is_err() && *old != release) {
+        go_back(&mut machine, &old, older.as_ref(), &running)?;
     }
-    served
+    served.and(layout.prune())
+}
+
+fn go_back(
+    machine: &mut Machine<'_>,
+    old: &Release,
+    older: Option<&Release>,
+    running: &[Role],
+) -> Result<()> {
+    machine.say(format!("A service failed, so the machine goes back to {old}"));
+    machine.layout.restore(old, older)?;
+    for role in running {
+        match machine.manifest.restart(*role, machine.layout) {
+            Ok(()) => machine.say(format!("Restarted {}", role.daemon())),
+            Err(problem) => machine.say(format!("That failed too: {problem}")),
+        }
+    }
+    Ok(())
 }
 
 /// The services to install. Salt's own come along, since their units name the commands that are replaced.
@@ -176,12 +196,7 @@ fn link_commands(machine: &mut Machine<'_>) -> Result<()> {
     Ok(())
 }
 
-fn serve(
-    machine: &mut Machine<'_>,
-    service: Service,
-    release: &Release,
-    request: &Request<'_>,
-) -> Result<()> {
+fn serve(machine: &mut Machine<'_>, service: Service, request: &Request<'_>) -> Result<()> {
     let Service { role, init, .. } = service;
     let name = role.daemon();
     machine.manifest.record(service.clone())?;
@@ -200,16 +215,13 @@ fn serve(
         });
     }
 
-    let inputs = [release.name(), &definition, &settings::summary(role)?].join("\n");
-    let started_with = Algorithm::Sha256.hex(inputs);
     let is_running = init.is_running(role);
     let needs_start = match is_running {
-        true => service.started_with != started_with,
+        true => service.started_with != service.inputs(machine.layout)?,
         false => request.scope != Scope::Package,
     };
     if needs_start && request.start == Start::Now {
-        init.restart(role)?;
-        machine.manifest.record(Service { started_with, ..service })?;
+        machine.manifest.restart(role, machine.layout)?;
         machine.say(format!("{} {name}", if is_running { "Restarted" } else { "Started" }));
     }
     Ok(())

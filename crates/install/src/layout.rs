@@ -1,7 +1,8 @@
 //! Releases side by side in `/opt/brine`, and the links `current` and `previous` that choose among them.
 
 use std::fs::{self, File};
-use std::os::unix::fs::symlink;
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use brine_diagnostic::{Explain, Result, bail};
@@ -12,6 +13,8 @@ use crate::SALT_COMMANDS;
 
 const CURRENT: &str = "current";
 const PREVIOUS: &str = "previous";
+/// Only its owner can open it, so no other user can hold the lock.
+const LOCK: &str = ".lock";
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -34,6 +37,12 @@ impl Release {
 
     pub fn name(&self) -> &str {
         &self.0
+    }
+}
+
+impl std::fmt::Display for Release {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
     }
 }
 
@@ -70,16 +79,32 @@ impl Layout {
 
     /// Waits for others who are changing the layout, and keeps them out until the file is dropped.
     pub fn lock(&self) -> Result<File> {
-        public_folder(&self.root)?;
-        let folder = File::open(&self.root).and_then(|folder| folder.lock().map(|()| folder));
-        folder.explain(|| format!("cannot lock {}", self.root.display()))
+        loop {
+            public_folder(&self.root)?;
+            let locked = self.open_lock().and_then(|file| file.lock().map(|()| file));
+            let file = locked.explain(|| format!("cannot lock {}", self.root.display()))?;
+            // An uninstall removes the file under those who wait for it.
+            let held = file.metadata()?.ino();
+            if self.root.join(LOCK).metadata().is_ok_and(|named| named.ino() == held) {
+                return Ok(file);
+            }
+        }
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        self.open_lock().is_ok_and(|file| file.try_lock().is_err())
+    }
+
+    fn open_lock(&self) -> io::Result<File> {
+        File::options().append(true).create(true).mode(0o600).open(self.root.join(LOCK))
     }
 
     /// Copies a binary in, unless it is there already. Nothing uses it until [`Layout::switch_to`].
     pub fn add(&self, binary: &Path, version: &str) -> Result<Release> {
         let plain = Release::named(version)?;
         let holds_it = |release: &Release| have_same_content(&self.binary(release), binary);
-        if let Some(known) = self.current().into_iter().chain([plain.clone()]).find(holds_it) {
+        let known = [self.current(), self.previous(), Some(plain.clone())];
+        if let Some(known) = known.into_iter().flatten().find(holds_it) {
             return Ok(known);
         }
         let release = if self.binary(&plain).exists() {
@@ -97,6 +122,8 @@ impl Layout {
         WholeFile::at(&commands.join("activate")).mode(Mode::new(0o644)).write(activate)?;
         // Last, so that a release with a binary is whole.
         WholeFile::at(&self.binary(&release)).mode(Mode::new(0o755)).copy_from(binary)?;
+        // No power cut may leave `current` pointing to names that never reached the disk.
+        commands.ancestors().take(3).try_for_each(sync_folder)?;
         Ok(release)
     }
 
@@ -114,6 +141,15 @@ impl Layout {
         Ok(true)
     }
 
+    /// Undoes a switch, or any part of one.
+    pub(crate) fn restore(&self, current: &Release, previous: Option<&Release>) -> Result<()> {
+        replace_link(&self.root.join(CURRENT), Path::new(current.name()))?;
+        match previous {
+            Some(previous) => replace_link(&self.root.join(PREVIOUS), Path::new(previous.name())),
+            None => remove_tree(&self.root.join(PREVIOUS)).map(drop),
+        }
+    }
+
     /// Removes every release but the current and the previous one.
     pub fn prune(&self) -> Result<()> {
         let kept = [self.current(), self.previous()];
@@ -122,7 +158,12 @@ impl Layout {
             let Ok(release) = Release::named(&entry.file_name().to_string_lossy()) else {
                 continue;
             };
-            if self.binary(&release).is_file() && !kept.contains(&Some(release)) {
+            // An interrupted copy has the links, and no binary.
+            let binary = self.binary(&release);
+            let is_release = binary.is_file() || binary.with_file_name("salt").is_symlink();
+            if is_release && !kept.contains(&Some(release)) {
+                // First, so that a release with a binary is whole.
+                remove_tree(&binary)?;
                 remove_tree(&entry.path())?;
             }
         }
@@ -134,6 +175,13 @@ impl Layout {
         remove_tree(&self.root.join(CURRENT))?;
         remove_tree(&self.root.join(PREVIOUS))?;
         self.prune()
+    }
+
+    /// The last step of an uninstall. The folder stays if it holds someone else's files.
+    pub(crate) fn remove_root(&self) -> Result<()> {
+        remove_tree(&self.root.join(LOCK))?;
+        fs::remove_dir(&self.root).ok();
+        Ok(())
     }
 
     fn follow(&self, link: &str) -> Option<Release> {
@@ -158,8 +206,15 @@ pub(crate) fn public_folder(folder: &Path) -> Result<()> {
     NewFolders::default().mode(Mode::new(0o755)).create(folder).map(drop)
 }
 
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    let synced = File::open(folder).and_then(|folder| folder.sync_all());
+    synced.explain(|| format!("cannot write {} to disk", folder.display()))
+}
+
 fn have_same_content(one: &Path, other: &Path) -> bool {
-    fs::read(one).is_ok_and(|one| fs::read(other).is_ok_and(|other| one == other))
+    let size = |path: &Path| path.metadata().map(|found| found.len()).ok();
+    size(one) == size(other)
+        && fs::read(one).is_ok_and(|one| fs::read(other).is_ok_and(|other| one == other))
 }
 
 #[cfg(test)]

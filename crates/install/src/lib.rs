@@ -1,12 +1,15 @@
-//! Installing Brine on a machine, and taking over from Salt.
+//! Installing Brine on a machine, taking over from Salt, and upgrading.
 
 mod init;
 mod install;
 mod layout;
 mod manifest;
 mod placing;
+pub mod probe;
 mod settings;
+mod stored;
 mod uninstall;
+pub mod upgrade;
 
 use brine_value::choice;
 
@@ -27,6 +30,9 @@ pub const SALT_COMMANDS: [&str; 10] = [
     "salt-run",
     "salt-ssh",
 ];
+
+/// Where the services that an install writes find their configuration.
+pub const CONFIG_FOLDER: &str = "/etc/salt";
 
 /// Is told each thing that was done, as a sentence.
 pub type Report<'a> = &'a mut dyn FnMut(String);

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use brine_diagnostic::{Explain, Result, bail};
-use brine_formats::json;
-use brine_host::fs::{Mode, WholeFile, read_if_exists, remove_tree};
-use brine_value::{FromValue, Value, map};
+use brine_diagnostic::Result;
+use brine_host::digest::Algorithm;
+use brine_host::fs::remove_tree;
+use brine_value::{Value, map};
 
 use crate::init::Init;
-use crate::{Layout, Role};
+use crate::stored::{self, field};
+use crate::{Layout, Role, settings};
 
 const FORMAT: i64 = 1;
 
@@ -33,22 +34,24 @@ pub struct Service {
     pub started_with: String,
 }
 
+impl Service {
+    /// What `started_with` would be after a start now.
+    pub fn inputs(&self, layout: &Layout) -> Result<String> {
+        let release = layout.current().map(|release| release.to_string()).unwrap_or_default();
+        let (definition, _) = self.init.definition(self.role, layout);
+        Ok(Algorithm::Sha256.hex([release, definition, settings::summary(self.role)?].join("\n")))
+    }
+}
+
 impl Manifest {
     /// Empty if nothing is installed.
     pub fn load(layout: &Layout) -> Result<Self> {
         let path = layout.root().join("install.json");
-        let Some(content) = read_if_exists(&path)? else {
-            return Ok(Self { path, ..Self::default() });
-        };
-        Self::parse(path.clone(), &content).explain(|| format!("cannot use {}", path.display()))
+        let stored = stored::load(&path, FORMAT, |stored| Self::parse(path.clone(), stored))?;
+        Ok(stored.unwrap_or_else(|| Self { path, ..Self::default() }))
     }
 
-    fn parse(path: PathBuf, content: &[u8]) -> Result<Self> {
-        let stored = json::load(std::str::from_utf8(content)?)?;
-        let format: i64 = field(&stored, "format")?;
-        if format != FORMAT {
-            bail!("it has format {format}, and this Brine reads format {FORMAT}");
-        }
+    fn parse(path: PathBuf, stored: &Value) -> Result<Self> {
         let service = |stored: &Value| {
             Ok(Service {
                 role: field(stored, "role")?,
@@ -58,11 +61,11 @@ impl Manifest {
                 started_with: field(stored, "started_with")?,
             })
         };
-        let services: Vec<Value> = field(&stored, "services")?;
+        let services: Vec<Value> = field(stored, "services")?;
         Ok(Self {
             path,
-            placed: field(&stored, "placed")?,
-            diverted: field(&stored, "diverted")?,
+            placed: field(stored, "placed")?,
+            diverted: field(stored, "diverted")?,
             services: services.iter().map(service).collect::<Result<_>>()?,
         })
     }
@@ -78,13 +81,11 @@ impl Manifest {
             }
         };
         let stored = map! {
-            "format" => FORMAT,
             "placed" => self.placed.clone(),
             "diverted" => self.diverted.clone(),
             "services" => self.services.iter().map(service).collect::<Vec<_>>(),
         };
-        let text = json::dump(&stored.into(), &json::DumpOptions::indented(2)) + "\n";
-        WholeFile::at(&self.path).mode(Mode::new(0o600)).write(text)
+        stored::save(&self.path, FORMAT, stored)
     }
 
     pub fn delete(self) -> Result<()> {
@@ -95,13 +96,26 @@ impl Manifest {
         self.services.iter().find(|service| service.role == role)
     }
 
+    /// Those that run now, in starting order.
+    pub fn running(&self) -> Vec<Role> {
+        let runs = |role: &Role| self.service(*role).is_some_and(|it| it.init.is_running(*role));
+        Role::IN_STARTING_ORDER.into_iter().filter(runs).collect()
+    }
+
+    /// Restarts a service, and notes from what, so that the next install can tell whether it must do the same.
+    pub fn restart(&mut self, role: Role, layout: &Layout) -> Result<()> {
+        let Some(service) = self.service(role).cloned() else { return Ok(()) };
+        // Bookkeeping must not keep a daemon down, as on a full disk.
+        self.record(Service { started_with: String::new(), ..service.clone() }).ok();
+        service.init.restart(role)?;
+        let started_with = service.inputs(layout).unwrap_or_default();
+        self.record(Service { started_with, ..service }).ok();
+        Ok(())
+    }
+
     pub fn record(&mut self, service: Service) -> Result<()> {
         self.services.retain(|known| known.role != service.role);
         self.services.push(service);
         self.save()
     }
-}
-
-fn field<T: FromValue>(stored: &Value, name: &str) -> Result<T> {
-    stored.get(name).unwrap_or(&Value::Null).parse().explain(|| format!("`{name}`"))
 }

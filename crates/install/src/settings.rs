@@ -2,27 +2,14 @@
 
 use std::path::Path;
 
-use brine_config::{Config, Layers};
+use brine_config::Layers;
 use brine_diagnostic::{Result, error};
 use brine_formats::yaml;
 use brine_host::fs::{Mode, WholeFile, read_if_exists, remove_tree};
 use brine_value::{Value, map};
 
 use crate::layout::public_folder;
-use crate::{Report, Role};
-
-const FOLDER: &str = "/etc/salt";
-
-/// Fails if the role's daemon would refuse its configuration.
-pub fn check(role: Role) -> Result<()> {
-    // With an id given, loading does not detect one and store it.
-    let overrides = map! { "id" => "unused" };
-    let loaded = match role {
-        Role::Minion => Config::load(Path::new(FOLDER), overrides),
-        Role::Master | Role::Api => Config::load_master(Path::new(FOLDER), overrides),
-    };
-    loaded.map(drop)
-}
+use crate::{CONFIG_FOLDER, Report, Role};
 
 /// Text that changes whenever the role's configuration does.
 pub fn summary(role: Role) -> Result<String> {
@@ -39,7 +26,7 @@ pub fn set_for_minion(name: &str, value: &Value, file: &str, report: Report<'_>)
     if holds(&read(Role::Minion)?) {
         return Ok(());
     }
-    let folder = Path::new(FOLDER).join("minion.d");
+    let folder = Path::new(CONFIG_FOLDER).join("minion.d");
     let path = folder.join(file);
     let before = read_if_exists(&path)?;
     let mut settings = match &before {
@@ -69,5 +56,5 @@ fn read(role: Role) -> Result<Layers> {
         "default_include" => format!("{name}.d/*.conf"),
         "include" => Vec::<Value>::new(),
     };
-    Layers::read(&Path::new(FOLDER).join(name), defaults)
+    Layers::read(&Path::new(CONFIG_FOLDER).join(name), defaults)
 }

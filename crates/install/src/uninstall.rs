@@ -4,7 +4,7 @@ use brine_diagnostic::Result;
 
 use crate::manifest::Manifest;
 use crate::placing::Machine;
-use crate::{Layout, Report, Role};
+use crate::{Layout, Report, Role, upgrade};
 
 pub fn uninstall(layout: &Layout, report: Report<'_>) -> Result<()> {
     if !layout.root().exists() {
@@ -12,13 +12,12 @@ pub fn uninstall(layout: &Layout, report: Report<'_>) -> Result<()> {
     }
     let _lock = layout.lock()?;
     let mut machine = Machine { layout, manifest: Manifest::load(layout)?, report };
+    upgrade::forget(layout)?;
     give_back(&mut machine)?;
     layout.clear()?;
     machine.say(format!("Removed Brine from {}", layout.root().display()));
     machine.manifest.delete()?;
-    // It stays if it holds someone else's files.
-    std::fs::remove_dir(layout.root()).ok();
-    Ok(())
+    layout.remove_root()
 }
 
 /// Undoes everything outside the layout. It can be run again after a failure.

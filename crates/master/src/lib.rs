@@ -76,6 +76,15 @@ struct Master {
     peer_runners: Semaphore,
 }
 
+/// Fails on what would keep a master from starting with this configuration, short of its ports.
+pub fn check(config: &Config) -> Result<()> {
+    let settings = Settings::new(config)?;
+    brine_wire::tls::Tls::from_setting(settings.ssl.as_ref())?
+        .map(|tls| tls.server())
+        .transpose()?;
+    settings.address().map(drop)
+}
+
 /// Serves until told to stop by a signal. `started` is called once both ports are open.
 pub fn run(config: Arc<Config>, library: Box<dyn Library>, started: impl FnOnce()) -> Result<()> {
     let settings = Settings::new(&config)?;

@@ -22,6 +22,7 @@ use brine_function::Session;
 use brine_function::services::Grains;
 pub use brine_wire::client::Failure;
 pub use caller::Caller;
+pub use control::LocalDaemon;
 pub use job::{Job, Origin, retcode};
 
 /// What the minion needs from the crates that it must not know.

@@ -125,33 +125,64 @@ fn among(cx: &Context, subset: &[String]) -> Result<Vec<Presence>> {
     Ok(minions)
 }
 
-/// Groups the minions by how their version of Salt compares with the master's.
+/// Groups the minions by how their version compares with the master's. Brine's is shown after Salt's.
 #[function]
 pub fn versions(cx: &Context) -> Result<Map> {
-    let own = cx.call("test.version", &Arguments::new())?;
-    let job = FleetJob::new(FleetTarget::new("*", "glob"), "test.version", Arguments::new());
+    let own = Software {
+        salt: cx.call("test.version", &Arguments::new())?.to_string(),
+        brine: Some(env!("CARGO_PKG_VERSION").into()),
+    };
+    let grains = Arguments::new().arg("saltversion").arg("brineversion");
+    let job = FleetJob::new(FleetTarget::new("*", "glob"), "grains.item", grains);
     let Gathered { returns, absent, .. } = crate::fleet(cx)?.gather(&job)?;
     let mut groups = Map::new();
     for (minion, returned) in &returns {
-        let (label, version) = match numbers(&returned.value).cmp(&numbers(&own)) {
-            _ if returned.retcode != 0 => ("Minion offline", &Value::Bool(false)),
-            Ordering::Less => ("Minion requires update", &returned.value),
-            Ordering::Equal => ("Up to date", &returned.value),
-            Ordering::Greater => ("Minion newer than master", &returned.value),
+        match Software::from_grains(&returned.value) {
+            Some(its) => groups.child(its.standing(&own)).insert(minion, its.to_string()),
+            None => groups.child("Minion offline").insert(minion, false),
         };
-        groups.child(label).insert(minion, version);
     }
     for minion in absent.keys() {
         groups.child("Minion offline").insert(minion, false);
     }
-    groups.insert("Master", own);
+    groups.insert("Master", own.to_string());
     Ok(groups)
 }
 
-fn numbers(version: &Value) -> Vec<u32> {
-    version
-        .to_text()
-        .split(|c: char| !c.is_ascii_digit())
-        .map_while(|part| part.parse().ok())
-        .collect()
+struct Software {
+    salt: String,
+    /// `None` where Salt itself runs.
+    brine: Option<String>,
+}
+
+impl Software {
+    fn from_grains(grains: &Value) -> Option<Self> {
+        let grain = |name: &str| grains.get(name).filter(|it| it.is_truthy()).map(Value::to_string);
+        Some(Self { salt: grain("saltversion")?, brine: grain("brineversion") })
+    }
+
+    fn standing(&self, master: &Self) -> &'static str {
+        let by_brine = match (&self.brine, &master.brine) {
+            (Some(own), Some(masters)) => numbers(own).cmp(&numbers(masters)),
+            _ => Ordering::Equal,
+        };
+        match numbers(&self.salt).cmp(&numbers(&master.salt)).then(by_brine) {
+            Ordering::Less => "Minion requires update",
+            Ordering::Equal => "Up to date",
+            Ordering::Greater => "Minion newer than master",
+        }
+    }
+}
+
+impl std::fmt::Display for Software {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.brine {
+            Some(brine) => write!(out, "{} (brine {brine})", self.salt),
+            None => out.write_str(&self.salt),
+        }
+    }
+}
+
+fn numbers(version: &str) -> Vec<u32> {
+    version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect()
 }

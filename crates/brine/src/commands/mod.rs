@@ -11,6 +11,7 @@ mod minion;
 mod reference;
 mod run;
 mod ssh;
+mod upgrade;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -100,6 +101,8 @@ const COMMANDS: &[Command] = &[
         about: "Undo an install",
         run: install::uninstall,
     },
+    Command { name: "upgrade-guard", salt_name: None, about: "", run: upgrade::guard },
+    Command { name: "probe", salt_name: None, about: "", run: upgrade::probe },
     Command {
         name: "reference",
         salt_name: None,

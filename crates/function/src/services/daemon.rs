@@ -53,16 +53,4 @@ impl Context {
             tracing::warn!("Later jobs may get old grains or pillar: {problem}");
         }
     }
-
-    /// Fails if `service` is the minion, and restarting it now would leave this machine out of reach.
-    pub fn check_before_restart(&self, service: &str) -> Result<()> {
-        let name = service.trim_end_matches('/').rsplit('/').next().unwrap_or(service);
-        let daemon = self.session().services.get::<dyn Daemon>();
-        match daemon.filter(|_| matches!(name, "salt-minion" | "salt-minion.service")) {
-            Some(daemon) => daemon.check_configuration().map_err(|problem| {
-                problem.context("the minion was not restarted, because it could not start again")
-            }),
-            None => Ok(()),
-        }
-    }
 }

@@ -8,6 +8,7 @@ mod master;
 mod pillar;
 mod progress;
 mod renderer;
+mod restart;
 
 pub use daemon::*;
 pub use files::*;
