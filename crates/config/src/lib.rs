@@ -15,7 +15,7 @@ use brine_diagnostic::Result;
 use brine_value::{FromValue, Map, Str, Value};
 
 pub use layers::Layers;
-pub use links::{LinkFollower, follow_links_with};
+pub use links::{LinkFollower, follow_links_in, follow_links_with};
 pub use paths::expand_glob;
 pub use sections::{
     FileServing, HttpSettings, MergeStrategy, PillarSettings, Proxy, RootFolders, TopMerging,

@@ -17,6 +17,14 @@ pub fn follow_links_with(follower: LinkFollower) {
     FOLLOWER.get_or_init(|| follower);
 }
 
+/// Replaces the URIs in a value from some other file, using the stores that `settings` define.
+pub fn follow_links_in(value: &mut Value, settings: &Map) -> Result<()> {
+    match FOLLOWER.get() {
+        Some(follower) if has_link(value) => replace(value, &|uri| follower(settings, uri)),
+        _ => Ok(()),
+    }
+}
+
 pub(crate) fn follow_all(layers: &mut Layers) -> Result<()> {
     let Some(follower) = FOLLOWER.get() else { return Ok(()) };
     let written = layers.settings.clone();
