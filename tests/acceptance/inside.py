@@ -1,6 +1,6 @@
 """Inside the sandbox: lays a case down and becomes its script.
 
-inside.py CASE MASTER_COMMANDS MINION_COMMANDS SALT_COMMANDS
+inside.py CASE MASTER_COMMANDS MINION_COMMANDS SALT_COMMANDS MOTO_COMMANDS
 """
 
 import os
@@ -27,7 +27,7 @@ def link_commands(master: Path, minion: Path) -> None:
         (RUN / "bin" / name).symlink_to(verbs.__file__)
 
 
-def main(path: Path, master: Path, minion: Path, salt: Path) -> None:
+def main(path: Path, master: Path, minion: Path, salt: Path, moto: Path) -> None:
     this = case.read(path)
     os.umask(0o022)
     for folder in ("/etc/salt", "/srv/pillar", "/srv/salt", "/var/cache/salt"):
@@ -36,6 +36,7 @@ def main(path: Path, master: Path, minion: Path, salt: Path) -> None:
     os.mkdir("/t")
     link_commands(master, minion)
     (RUN / "salt").symlink_to(salt)
+    (RUN / "moto").symlink_to(moto.parent)
     (RUN / "project").symlink_to(Path(__file__).resolve().parents[2])
     for file, text in (this.files | {RUN / "script": this.sections["run"]}).items():
         file.parent.mkdir(parents=True, exist_ok=True)

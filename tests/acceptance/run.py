@@ -39,6 +39,8 @@ class Sides:
     minion: Path
     salt: Path
     """Salt's commands, for cases that pick the sides themselves."""
+    moto: Path
+    """A Python environment that has moto, to play EC2."""
 
 
 def sandboxed(options: list[str], *command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -74,6 +76,7 @@ def is_installed(name: str) -> bool:
 
 def reason_to_skip(this: Case, sides: Sides) -> str:
     special = {"systemd": shutil.which("systemd-nspawn"), "salt": shutil.which("salt-call", path=sides.salt)}
+    special["moto"] = shutil.which("moto_server", path=sides.moto / "bin")
     missing = [need for need in this.needs if not special.get(need, is_installed(need))]
     return f"needs {', '.join(missing)}" if missing else sandbox_problem(*sandbox_options(this))
 
@@ -82,7 +85,7 @@ def judge(this: Case, sides: Sides, record: bool) -> Verdict:
     if reason := reason_to_skip(this, sides):
         return Verdict("skipped", reason)
     # A Python environment's commands need the folder above them too.
-    programs = [sides.master, sides.minion, sides.salt]
+    programs = [sides.master, sides.minion, sides.salt, sides.moto / "bin"]
     folders = {HERE, this.path.parent, *(program.parent for program in programs if program.exists())}
     folders |= {PROJECT / "examples", PROJECT / "packaging"}
     shown = [word for folder in sorted(folders) for word in ("--show", str(folder))]
@@ -107,6 +110,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--master", type=Path, help="a folder of Salt's commands, to play the master")
     parser.add_argument("--minion", type=Path, help="a folder of Salt's commands, to play the minions")
     parser.add_argument("--salt", type=Path, default=TARGET / "tools/salt/bin", help="for cases that need Salt")
+    parser.add_argument("--moto", type=Path, default=TARGET / "tools/moto", help="for cases that need moto")
     parser.add_argument("--record", type=Path, metavar="SALT", help="write `expected` from this folder of commands")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     return parser.parse_intermixed_args()
@@ -115,7 +119,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     master, minion = (Path(options.record or side or options.brine) for side in (options.master, options.minion))
-    sides = Sides(master.absolute(), minion.absolute(), options.salt.absolute())
+    sides = Sides(master.absolute(), minion.absolute(), options.salt.absolute(), options.moto.absolute())
     with_salt = bool(options.record or options.master or options.minion)
     cases = [this for this in case.find(options.cases) if this.holds_for_salt or not with_salt]
 
