@@ -15,6 +15,7 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_pkg::MODULES,
     brine_modules_service::MODULES,
     brine_modules_state::MODULES,
+    brine_modules_orchestrate::MODULES,
     brine_modules_fleet::MODULES,
     brine_modules_database::MODULES,
     brine_modules_security::MODULES,

@@ -11,6 +11,7 @@ use brine_pillar::LocalPillar;
 use brine_render::Renderers;
 use brine_value::Map;
 
+use crate::commands::master::fleets;
 use crate::library;
 
 pub const FOR_MINION: brine_minion::Library = brine_minion::Library { grains, session: local };
@@ -49,13 +50,15 @@ pub fn masterless(config: Arc<Config>) -> Result<Session> {
 
 /// The same, for whichever minion `grains` describes.
 pub fn local(config: Arc<Config>, grains: Arc<dyn Grains>) -> Session {
+    let services = Shelf::default();
+    services.put(Arc::new(fleets::FLEETS));
     Session {
         registry: library::MINION,
         files: brine_files::configured(&config),
         grains,
         pillar: Arc::new(LocalPillar::new(Arc::clone(&config))),
         renderer: Arc::new(Renderers::default()),
-        services: Shelf::default(),
+        services,
         environment: Mutex::new(Arc::new(std::env::vars_os().collect())),
         facts: Shelf::default(),
         config,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_diagnostic::Result;
+use brine_diagnostic::{Result, bail};
 use brine_function::services::MasterCall;
 use brine_function::{Arguments, Context, Reply, Session, Signature};
 use brine_host::accounts;
@@ -12,6 +12,8 @@ use brine_value::{List, Map, Value, map};
 use brine_wire::bus::Event;
 
 use crate::Client;
+
+const MAX_DEPTH: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -51,6 +53,9 @@ impl Client {
 
     /// The function's context has the minion functions, so that it can render templates and run states.
     pub(crate) fn run(&self, kind: Kind, call: &MasterCall) -> Result<Reply> {
+        if self.depth >= MAX_DEPTH {
+            bail!("{}: runners start each other more than {MAX_DEPTH} deep", call.function);
+        }
         let function = self.catalogue(kind).registry().function(&call.function)?;
         let jid = call.jid.as_deref().map_or_else(|| Ok(Jid::generate()), Jid::new)?;
         let (prefix, tag) = match kind {
@@ -65,8 +70,9 @@ impl Client {
         };
         self.announce(&format!("{tag}/new"), record.clone());
 
+        let inner = Self { depth: self.depth + 1, ..self.clone() };
         let cx =
-            Context::new(self.plug_into((self.library.own_session)(Arc::clone(&self.config))?));
+            Context::new(inner.plug_into((self.library.own_session)(Arc::clone(&self.config))?));
         let arguments = call.arguments.clone().named("__pub_jid", &jid).named("__pub_user", user);
         let reply = cx.invoke_as(&call.function, function, &arguments);
         record.extend(match &reply {
@@ -88,7 +94,8 @@ impl Client {
         reply
     }
 
-    fn keep(&self, jid: &Jid, record: &Map) -> Result<()> {
+    /// Files the `record` of work on the master among the jobs. It has `fun`, `user` and `return`.
+    pub fn keep(&self, jid: &Jid, record: &Map) -> Result<()> {
         let master = MinionId::new(&self.config.id)?;
         let load = map! { "jid" => jid, "fun" => record.get("fun"), "tgt" => &master, "user" => record.get("user") };
         let job = Job { jid: jid.clone(), load, expected: vec![master.clone()], is_open: false };
@@ -100,7 +107,7 @@ impl Client {
 }
 
 /// Copies of the job store would make it feed on itself, and private keys and settings are for the asker alone.
-fn is_worth_repeating(function: &str) -> bool {
+pub fn is_worth_repeating(function: &str) -> bool {
     !["jobs.", "key.gen", "config.", "test.get_opts"]
         .iter()
         .any(|start| function.starts_with(start))

@@ -34,6 +34,9 @@ impl Client {
 
     /// Every accepted minion, and whether it is connected.
     pub fn presence(&self) -> Result<Vec<Presence>> {
+        if let Some(loopback) = &self.loopback {
+            return Ok(vec![loopback.presence()?]);
+        }
         match self.ask(&Request::Presence)?.0 {
             Update::Presence(minions) => Ok(minions),
             _ => bail!("the master did not say who is connected"),
@@ -140,7 +143,7 @@ fn published(update: Update) -> Result<Published> {
     Ok(Published { jid: jid.map(|jid| jid.to_string()), minions, missing })
 }
 
-fn returned(load: &Map) -> MinionReturn {
+pub(crate) fn returned(load: &Map) -> MinionReturn {
     MinionReturn {
         value: load.get("return").cloned().unwrap_or_default(),
         retcode: load.get("retcode").map_or(0, retcode),

@@ -8,6 +8,7 @@ mod calls;
 pub mod copy;
 mod jobs;
 pub mod keys;
+mod loopback;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,13 +20,14 @@ use brine_function::services::{
     Events, Fleet, FleetJob, FleetTarget, Grains, JobUpdate, MasterCall, Published,
 };
 use brine_function::{Context, Registry, Reply, Session};
-use brine_names::MinionId;
-use brine_store::{Keys, Store, targeting};
+use brine_names::{Jid, MinionId};
+use brine_store::{Keys, Standing, Store, targeting};
 use brine_value::Map;
 use brine_wire::bus::{Event, Listener, Sockets};
 pub use brine_wire::control::{Login, Presence};
-pub use calls::Kind;
+pub use calls::{Kind, is_worth_repeating};
 pub use jobs::is_refusal;
+pub use loopback::Loopback;
 
 /// The functions that a master runs, which this crate does not know itself.
 #[derive(Clone, Copy)]
@@ -38,6 +40,13 @@ pub struct Library {
     pub session_for: fn(Arc<Config>, Arc<dyn Grains>) -> Session,
 }
 
+/// Is told beforehand of each job and event that a client causes.
+pub trait Witness: Send + Sync {
+    fn publishing(&self, jid: &str);
+
+    fn firing(&self, tag: &str);
+}
+
 /// The [`Fleet`] of the master that a configuration describes.
 #[derive(Clone)]
 pub struct Client {
@@ -46,6 +55,10 @@ pub struct Client {
     sock_dir: PathBuf,
     pki_dir: PathBuf,
     login: Option<Login>,
+    loopback: Option<Arc<Loopback>>,
+    witness: Option<Arc<dyn Witness>>,
+    /// How many runners are running around this client's user.
+    depth: u32,
 }
 
 impl Client {
@@ -53,13 +66,56 @@ impl Client {
         let folder =
             |name: &str| config.setting(name)?.explain(|| format!("the setting `{name}` is empty"));
         let (sock_dir, pki_dir) = (folder("sock_dir")?, folder("pki_dir")?);
-        Ok(Self { sock_dir, pki_dir, config, library, login: None })
+        Ok(Self {
+            sock_dir,
+            pki_dir,
+            config,
+            library,
+            login: None,
+            loopback: None,
+            witness: None,
+            depth: 0,
+        })
     }
 
     /// A client whose jobs the master records under a user's name, and holds to that user's permissions.
     #[must_use]
     pub fn acting_for(&self, login: Login) -> Self {
         Self { login: Some(login), ..self.clone() }
+    }
+
+    /// A client that needs no master: its jobs and events are those of one minion on this machine.
+    #[must_use]
+    pub fn looping_back(self, loopback: Loopback) -> Self {
+        Self { loopback: Some(Arc::new(loopback)), ..self }
+    }
+
+    /// The witness also hears of what the client's runners do.
+    #[must_use]
+    pub fn witnessed_by(&self, witness: Arc<dyn Witness>) -> Self {
+        Self { witness: Some(witness), ..self.clone() }
+    }
+
+    /// The only minion, if this client loops back.
+    pub fn loopback_id(&self) -> Option<&str> {
+        self.loopback.as_ref().map(|loopback| loopback.config.id.as_str())
+    }
+
+    /// The settings of the daemon whose bus this client uses.
+    pub fn daemon_config(&self) -> &Arc<Config> {
+        self.loopback.as_ref().map_or(&self.config, |loopback| &loopback.config)
+    }
+
+    /// A fresh context with that daemon's settings, and this machine's own files and pillar.
+    pub fn daemon_context(&self) -> Result<Context> {
+        let session = (self.library.own_session)(Arc::clone(self.daemon_config()))?;
+        Ok(Context::new(self.plug_into(session)))
+    }
+
+    /// Whether the master is running, or has minions and is only down.
+    pub fn is_in_use(&self) -> bool {
+        self.is_master_running()
+            || Keys::new(&self.pki_dir).list(Standing::Accepted).is_ok_and(|ids| !ids.is_empty())
     }
 
     /// The one that runners and wheel functions find in their context.
@@ -95,6 +151,21 @@ impl Client {
         Ok(fleet.select(&selector.target)?.matched)
     }
 
+    /// Gives the job its id beforehand, if a witness is to know it.
+    fn witnessed(&self, job: &FleetJob) -> FleetJob {
+        let mut job = job.clone();
+        if let Some(witness) = &self.witness {
+            witness.publishing(job.jid.get_or_insert_with(|| Jid::generate().to_string()));
+        }
+        job
+    }
+
+    fn bus(&self) -> Result<Sockets> {
+        self.loopback
+            .as_ref()
+            .map_or_else(|| Ok(Sockets::of_master(&self.sock_dir)), |loopback| loopback.bus())
+    }
+
     /// For events about work that goes ahead whether or not the daemon is running.
     fn announce(&self, tag: &str, data: Map) {
         if let Err(problem) = self.fire(tag, data) {
@@ -105,15 +176,25 @@ impl Client {
 
 impl Fleet for Client {
     fn matching(&self, target: &FleetTarget) -> Result<Vec<String>> {
-        self.ask_who_matches(target)
+        match &self.loopback {
+            Some(loopback) => Ok(loopback.select(self, target)?.minions),
+            None => self.ask_who_matches(target),
+        }
     }
 
     fn publish(&self, job: &FleetJob) -> Result<Published> {
-        batch::publish(self, job)
+        match &self.loopback {
+            Some(_) => Ok(self.gather(job)?.published),
+            None => batch::publish(self, &self.witnessed(job)),
+        }
     }
 
     fn follow(&self, job: &FleetJob, hear: &mut dyn FnMut(JobUpdate)) -> Result<()> {
-        batch::follow(self, job, hear)
+        let job = &self.witnessed(job);
+        match &self.loopback {
+            Some(loopback) => loopback.follow(self, job, hear),
+            None => batch::follow(self, job, hear),
+        }
     }
 
     fn run_runner(&self, call: &MasterCall) -> Result<Reply> {
@@ -125,11 +206,12 @@ impl Fleet for Client {
     }
 
     fn fire(&self, tag: &str, data: Map) -> Result<()> {
-        Sockets::of_master(&self.sock_dir).fire(&Event::new(tag, data))
+        self.witness.iter().for_each(|witness| witness.firing(tag));
+        self.bus()?.fire(&Event::new(tag, data))
     }
 
     fn listen(&self) -> Result<Box<dyn Events>> {
-        listen_in(&self.sock_dir)
+        Ok(Box::new(BusEvents(self.bus()?.listen()?)))
     }
 }
 

@@ -8,23 +8,56 @@ use brine_value::{List, Map, Value, map};
 use crate::{Config, Layers, defaults};
 
 /// Settings that Salt honours, and whose loss would change what the fleet does or weaken it.
-const REFUSED: [&str; 9] = [
+const REFUSED: [&str; 8] = [
     "cluster_id",
     "event_return",
     "ext_job_cache",
     "key_pass",
     "order_masters",
-    "reactor",
     "schedule",
     "signing_key_pass",
     "syndic_master",
 ];
 
+/// What a minion does not pass on to the runners of its own machine.
+const MINIONS_OWN: &[&str] =
+    &["append_minionid_config_dirs", "cache", "engines", "include", "reactor", "schedule"];
+
 impl Config {
     /// Reads `master` and what it includes. `overrides` come from the command line, and win.
     pub fn load_master(config_dir: &Path, overrides: Map) -> Result<Self> {
-        let mut layers =
-            Layers::read(&std::path::absolute(config_dir)?.join("master"), master_defaults())?;
+        Self::load_master_over(master_defaults(defaults::minion()), config_dir, overrides)
+    }
+
+    /// The settings of runners on a machine with no master: this minion's, under any `master` file.
+    pub fn as_own_master(&self, overrides: Map) -> Result<Self> {
+        let mut inherited = self.raw.clone();
+        inherited.retain(|name, _| !REFUSED.iter().chain(MINIONS_OWN).any(|own| name == *own));
+        let mut standard = defaults::minion();
+        standard.extend(inherited);
+        let mut settings = master_defaults(standard);
+        let cachedir = match self.cachedir.ends_with("minion") {
+            true => self.cachedir.with_file_name("master"),
+            false => self.cachedir.join("master"),
+        };
+        settings.extend(map! {
+            "id" => &self.id, "nodegroups" => &self.nodegroups,
+            "extension_modules" => cachedir.join("extmods"), "cachedir" => cachedir,
+        });
+        Self::load_master_over(settings, &self.config_dir, overrides)
+    }
+
+    pub fn is_master(&self) -> bool {
+        self.raw.get_str("__role") == Some("master")
+    }
+
+    /// The settings of each of the `engines`, by name.
+    pub fn engines(&self) -> Map {
+        engines(&self.raw)
+    }
+
+    fn load_master_over(defaults: Map, config_dir: &Path, overrides: Map) -> Result<Self> {
+        let mut layers = Layers::read(&std::path::absolute(config_dir)?.join("master"), defaults)?;
         layers.override_with(overrides);
         if let Some(name) = REFUSED.iter().find(|name| layers.flag(name)) {
             return Err(layers.blame(name, error!("Brine does not support the setting `{name}`")));
@@ -34,10 +67,11 @@ impl Config {
                 return Err(layers.blame(name, error!("Brine supports only `{name}: {supported}`")));
             }
         }
-        for name in ["engines", "eauth_acl_module"] {
-            if layers.flag(name) {
-                layers.warn(format!("the setting `{name}` is ignored: Brine does not support it"));
-            }
+        if layers.flag("eauth_acl_module") {
+            layers.warn("the setting `eauth_acl_module` is ignored: Brine does not support it");
+        }
+        for name in engines(&layers.settings).keys().filter(|name| *name != "reactor") {
+            layers.warn(format!("the engine `{name}` is ignored: Brine has only `reactor`"));
         }
         if !layers.flag("id") {
             let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
@@ -56,8 +90,18 @@ impl Config {
     }
 }
 
-fn master_defaults() -> Map {
-    let mut settings = defaults::minion();
+/// The setting is a mapping, or a list of names and mappings.
+fn engines(settings: &Map) -> Map {
+    let entries: &[Value] = match settings.get("engines") {
+        Some(Value::List(entries)) => entries,
+        Some(only) if only.is_truthy() => std::slice::from_ref(only),
+        _ => &[],
+    };
+    let named = |entry: &Value| entry.as_map().cloned().unwrap_or_else(|| map! { entry => () });
+    entries.iter().flat_map(named).collect()
+}
+
+fn master_defaults(mut settings: Map) -> Map {
     settings.extend(map! {
         "__role" => "master",
         "auto_accept" => false,

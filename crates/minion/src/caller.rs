@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use brine_config::Config;
 use brine_diagnostic::{Result, error};
 use brine_function::services::Grains;
-use brine_function::{Context, Reply};
+use brine_function::{Context, Reply, Shelf};
+use brine_value::Map;
 
 use crate::remote::{self, Link};
 use crate::settings::Settings;
@@ -32,13 +33,28 @@ impl Caller {
         grains: Arc<dyn Grains>,
         job: Job,
     ) -> Result<Self, Failure> {
-        let needs_master = !config.masterless || config.flag("use_master_when_local");
-        let link = needs_master.then(|| sign_in(&config, &*grains)).transpose()?;
+        let link = link_if_needed(&config, &*grains)?;
         let ticket = link.as_ref().and_then(|_| Spool::in_cache(&config.cachedir).admit(&job).ok());
         if let Some(ticket) = &ticket {
             ticket.note(&job, std::process::id());
         }
         Ok(Self { bench: Workbench::new(library, config, grains, link.clone()), link, job, ticket })
+    }
+
+    /// Runs a job inside a process that has other work too, and gives its return load.
+    pub fn run_inside(
+        library: Library,
+        config: Arc<Config>,
+        job: &Job,
+        memory: Option<Arc<Shelf>>,
+    ) -> Result<Map> {
+        let grains = (library.grains)(&config)?;
+        let link = link_if_needed(&config, &*grains).map_err(|failure| error!("{failure}"))?;
+        let mut bench = Workbench::new(library, config, grains, link.clone());
+        bench.memory = memory;
+        let returned = job.run(&bench, None);
+        Self { bench, link, job: job.clone(), ticket: None }.file(returned.clone());
+        Ok(returned)
     }
 
     pub fn context(&self) -> Result<Context> {
@@ -47,7 +63,11 @@ impl Caller {
 
     /// Files the result in the master's job cache, or leaves that to the daemon if the master has gone.
     pub fn report(&self, reply: &Reply) {
-        let (config, returned) = (&self.bench.config, self.job.single_return(reply.clone()));
+        self.file(self.job.single_return(reply.clone()));
+    }
+
+    fn file(&self, returned: Map) {
+        let config = &self.bench.config;
         self.bench.finish(&self.job, &returned);
         let is_wanted = !config.masterless && !config.flag("no_return_event");
         let Some(link) = self.link.as_ref().filter(|_| is_wanted) else { return };
@@ -70,6 +90,11 @@ impl Drop for Caller {
             Spool::in_cache(&self.bench.config.cachedir).close(&self.job);
         }
     }
+}
+
+fn link_if_needed(config: &Config, grains: &dyn Grains) -> Result<Option<Link>, Failure> {
+    let needs_master = !config.masterless || config.flag("use_master_when_local");
+    needs_master.then(|| sign_in(config, grains)).transpose()
 }
 
 /// A master that is just starting is waited for as long as `auth_timeout`.

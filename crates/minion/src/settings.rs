@@ -18,7 +18,7 @@ const REFUSED: [&str; 5] = [
     "source_ret_port",
 ];
 /// The minion is of use without these, so they do not keep it from starting.
-const IGNORED: [&str; 4] = ["beacons", "engines", "ext_job_cache", "schedule"];
+const IGNORED: [&str; 3] = ["beacons", "ext_job_cache", "schedule"];
 
 choice! {
     #[derive(Default)]
@@ -130,6 +130,9 @@ impl Settings {
 }
 
 pub fn warn_of_ignored(config: &Config) {
+    for name in config.engines().keys().filter(|name| *name != "reactor") {
+        tracing::warn!("The engine `{name}` is ignored: Brine has only `reactor`");
+    }
     for name in IGNORED.iter().filter(|name| config.flag(name)) {
         tracing::warn!("The setting `{name}` is ignored: Brine does not support it");
     }

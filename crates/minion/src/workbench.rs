@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use brine_config::Config;
 use brine_diagnostic::Result;
-use brine_function::Context;
 use brine_function::services::{
     Daemon, Grains, JobDetails, MasterLink, Pillar, PillarCell, Progress,
 };
+use brine_function::{Context, Shelf};
 use brine_value::{Map, Value};
 
 use crate::control::LocalDaemon;
@@ -37,6 +37,8 @@ pub struct Workbench {
     library: Library,
     pub config: Arc<Config>,
     pub grains: Arc<dyn Grains>,
+    /// That of a state run in this process, whose lock jobs share.
+    pub memory: Option<Arc<Shelf>>,
     link: Option<Link>,
     files: Option<Arc<RemoteFiles>>,
 }
@@ -51,7 +53,7 @@ impl Workbench {
         let link = link.filter(|_| !config.masterless || config.flag("use_master_when_local"));
         let files = link.clone().filter(|_| !config.masterless);
         let files = files.map(|link| Arc::new(RemoteFiles::new(link, &config.cachedir)));
-        Self { library, config, grains, link, files }
+        Self { library, config, grains, memory: None, link, files }
     }
 
     /// A state run gets a fresh pillar; any other function gets the `held` one, if there is one.
@@ -76,7 +78,10 @@ impl Workbench {
                 services.put::<dyn Progress>(Arc::new(reporter));
             }
         }
-        let cx = Context::new(session);
+        let mut cx = Context::new(session);
+        if let Some(memory) = &self.memory {
+            cx = cx.scoped(|scope| scope.memory = Arc::clone(memory));
+        }
         Ok(match held.filter(|_| !is_state_run) {
             Some(pillar) => cx.scoped(|scope| scope.pillar = PillarCell::holding(pillar.clone())),
             None => cx,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use brine_formats::argument;
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_function::services::{Fleet, FleetJob, FleetTarget, MasterCall};
 
 use crate::master;
 
@@ -40,14 +41,17 @@ pub struct Publishing {
 impl Publishing {
     /// Each minion's `{ret}`. Nothing if the master refuses.
     fn run(self, cx: &Context, form: &str, via: Option<&str>) -> Result<Map> {
-        let Some(mut master) = master(cx) else {
-            tracing::error!("Nothing is published: there is no master");
-            return Ok(Map::new());
-        };
         if self.fun.starts_with("publish.") {
             tracing::error!("Nothing is published: other minions cannot be made to publish");
             return Ok(Map::new());
         }
+        let Some(mut master) = master(cx) else {
+            let Some(fleet) = cx.loopback() else {
+                tracing::error!("Nothing is published: there is no master");
+                return Ok(Map::new());
+            };
+            return self.run_here(&*fleet?);
+        };
         if let Some(other) = via {
             master = master.via(other)?;
         }
@@ -74,15 +78,38 @@ impl Publishing {
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
+
+    /// A masterless machine is its own only peer.
+    fn run_here(self, fleet: &dyn Fleet) -> Result<Map> {
+        let target = FleetTarget::new(self.tgt, &self.tgt_type);
+        let job = FleetJob::new(target, &self.fun, typed(self.arg));
+        let gathered =
+            fleet.gather(&FleetJob { options: map! { "ret" => self.returner }, ..job })?;
+        let results = gathered.returns.into_iter().map(|(minion, returned)| {
+            let mut result = map! { "ret" => returned.value };
+            result.extend(returned.outputter.map(|outputter| ("out", outputter)));
+            (minion, result)
+        });
+        Ok(results.collect())
+    }
 }
 
-fn call(cx: &Context, function: String, given: Option<Value>, timeout: Duration) -> Map {
-    let arguments = match given.map(|given| given.as_str().map(argument::yamlify).unwrap_or(given))
-    {
+fn listed(given: Option<Value>) -> List {
+    match given.map(|given| given.as_str().map(argument::yamlify).unwrap_or(given)) {
         None | Some(Value::Null) => List::new(),
         Some(Value::List(arguments)) => arguments,
         Some(only) => list![only],
-    };
+    }
+}
+
+/// As a master would read them.
+fn typed(given: Option<Value>) -> Arguments {
+    let (positional, named) = argument::parse_input(listed(given), &[]);
+    Arguments { positional, named }
+}
+
+fn call(cx: &Context, function: String, given: Option<Value>, timeout: Duration) -> Map {
+    let arguments = listed(given);
     let untyped = cx.config().raw.get("no_parse").cloned().unwrap_or_else(|| List::new().into());
     // Salt's master takes only whole seconds.
     map! { "fun" => function, "arg" => arguments, "tmo" => timeout.as_secs().max(1), "no_parse" => untyped }
@@ -120,6 +147,9 @@ pub fn runner(
 ) -> Result<Value> {
     match master(cx) {
         Some(master) => master.request("minion_runner", call(cx, fun, arg, timeout)),
-        None => Ok("There is no master to run it; leave out --local".into()),
+        None => {
+            let fleet = cx.loopback().explain(|| "there is no master to run it")??;
+            Ok(fleet.run_runner(&MasterCall::new(&fun, typed(arg)))?.value)
+        }
     }
 }

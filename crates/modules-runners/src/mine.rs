@@ -29,6 +29,12 @@ pub fn get(
         names => (names.parse()?, true),
     };
     let client = Client::of(cx)?;
+    if let Some(only) = client.loopback_id() {
+        let arguments = Arguments::new().arg(tgt).arg(fun).arg(tgt_type);
+        let job = FleetJob::new(FleetTarget::new(vec![only], "list"), "mine.get", arguments);
+        let found = crate::fleet(cx)?.gather(&job)?.values().remove(only).unwrap_or_default();
+        return found.as_map().cloned().explain(|| found.to_string());
+    }
     let store = client.store()?;
     let owners = client.select(&store, &FleetTarget::new(tgt, &tgt_type))?;
     let mut found = Map::new();

@@ -65,6 +65,11 @@ impl RunLock {
         Ok(Ok(cx.scoped(|scope| scope.memory = Arc::new(memory))))
     }
 
+    /// In a context's memory, this lets its runs go ahead without the lock.
+    pub fn waived() -> Self {
+        Self { _file: None }
+    }
+
     /// The run that is going on this machine, if any.
     pub fn holder(cx: &Context) -> Option<Busy> {
         let path = path(cx);

@@ -7,8 +7,11 @@ use brine_config::Config;
 use brine_diagnostic::Diagnostic;
 use brine_minion::daemon;
 use brine_minion::worker::Worker;
+use brine_reactor::Reflexes;
+use brine_value::Map;
 use clap::Parser;
 
+use crate::commands::master::fleets;
 use crate::daemon::{DaemonOptions, PidFile};
 use crate::exit::{Ending, Status};
 use crate::{identity, logging, options, session};
@@ -38,9 +41,12 @@ pub fn run(words: Vec<OsString>) -> Ending {
     identity::assume(&config.raw)?;
     logging::start(&config.raw, &config.warnings).map_err(usage)?;
 
+    let own_fleet = || fleets::loopback(Arc::clone(&config), Map::new(), None);
+    let reflexes = Reflexes::configured(&config, own_fleet).map_err(usage)?;
     let mut pid_file = None;
     let served = daemon::run(session::FOR_MINION, Arc::clone(&config), Box::new(load), || {
         pid_file = Some(PidFile::write(&config));
+        reflexes.start();
         tracing::info!("The minion {} has started", config.id);
     });
     served.inspect_err(|problem| tracing::error!("{problem}")).map_err(|_| Status::FAILURE)?;

@@ -14,6 +14,7 @@ use brine_output::Outputter;
 use brine_value::{Map, Value};
 use clap::Parser;
 
+use crate::commands::master::fleets;
 use crate::commands::master::shared::{self, LoginOptions, seconds};
 use crate::exit::{Ending, Status};
 use crate::options::{self, CommonOptions, OutputOptions, Overrides};
@@ -77,7 +78,7 @@ impl Options {
 pub fn run(words: Vec<OsString>) -> Ending {
     let options: Options = options::parse("salt-run", words.clone())?;
     let config = shared::configure_as_master(&options.common, options.settings())?;
-    let client = shared::client(&config)?;
+    let client = fleets::client_for_runners(&config, options.settings()?)?;
     let Some(function) = options.function.clone().filter(|_| !options.doc) else {
         return print_manuals(&client, options.function.as_deref().unwrap_or_default());
     };

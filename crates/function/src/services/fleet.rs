@@ -1,12 +1,13 @@
 //! The fleet as a master commands it: jobs, runners, wheel functions and events.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use brine_diagnostic::Result;
+use brine_diagnostic::{Explain, Result};
 use brine_value::{FromValue, List, Map, TypeError, Value};
 
-use crate::{Arguments, Reply};
+use crate::{Arguments, Context, Reply};
 
 /// An optional service. On a masterless machine it can be a loopback to that one machine.
 pub trait Fleet: Send + Sync {
@@ -42,6 +43,32 @@ pub trait Fleet: Send + Sync {
             _ => {}
         })?;
         Ok(gathered)
+    }
+}
+
+/// A service that makes a fleet for a session that has none, when one is first needed.
+pub struct Fleets {
+    /// That of the master on this machine, or else on a masterless one the loopback.
+    pub nearest: fn(&Context) -> Result<Arc<dyn Fleet>>,
+    pub own_machine: fn(&Context) -> Result<Arc<dyn Fleet>>,
+}
+
+impl Context {
+    /// The fleet that runners and orchestration steps command from here.
+    pub fn fleet(&self) -> Result<Arc<dyn Fleet>> {
+        let services = &self.session().services;
+        match services.get() {
+            Some(fleet) => Ok(fleet),
+            None => {
+                (services.get::<Fleets>().explain(|| "this command has no fleet")?.nearest)(self)
+            }
+        }
+    }
+
+    /// The fleet of this machine alone, if this is a masterless minion.
+    pub fn loopback(&self) -> Option<Result<Arc<dyn Fleet>>> {
+        let fleets = self.session().services.get::<Fleets>()?;
+        (self.config().masterless && !self.config().is_master()).then(|| (fleets.own_machine)(self))
     }
 }
 

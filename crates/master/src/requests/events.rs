@@ -57,7 +57,7 @@ fn may_fire(minion: &str, tag: &str) -> bool {
         [
             "salt",
             "auth" | "key" | "job" | "run" | "wheel" | "cloud" | "cluster" | "presence" | "netapi"
-            | "fileserver" | "reactors",
+            | "fileserver" | "reactors" | "etcd",
             ..,
         ] => false,
         ["minion", "refresh", ..] | ["syndic", ..] => false,

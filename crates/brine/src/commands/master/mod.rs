@@ -1,5 +1,6 @@
 //! `salt-master`: the daemon that minions connect to.
 
+pub mod fleets;
 pub mod saltutil;
 pub mod shared;
 
@@ -12,6 +13,7 @@ use brine_diagnostic::{Diagnostic, Result};
 use brine_function::services::{Fleet, Grains, MasterCall};
 use brine_function::{Arguments, Session};
 use brine_master::Library;
+use brine_reactor::Reflexes;
 use brine_value::Value;
 use clap::Parser;
 
@@ -40,9 +42,11 @@ pub fn run(words: Vec<OsString>) -> Ending {
 
     brine_files::git::keep_fresh(&config).map_err(usage)?;
     let library = Box::new(BuiltIn(shared::client(&config)?));
+    let reflexes = Reflexes::configured(&config, || shared::client(&config)).map_err(usage)?;
     let mut pid_file = None;
     let served = brine_master::run(Arc::clone(&config), library, || {
         pid_file = Some(PidFile::write(&config));
+        reflexes.start();
         tracing::info!("The master is ready");
     });
     served.inspect_err(|problem| tracing::error!("{problem}")).map_err(|_| Status::FAILURE)?;

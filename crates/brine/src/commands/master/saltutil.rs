@@ -1,12 +1,10 @@
 //! The minion functions that command a master on the same machine.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use brine_config::Config;
 use brine_function::Module;
 use brine_function::prelude::*;
-use brine_function::services::{BatchSize, Batching, Fleet, FleetJob, FleetTarget, MasterCall};
+use brine_function::services::{BatchSize, Batching, FleetJob, FleetTarget, MasterCall};
 use brine_names::Jid;
 
 pub static MODULES: &[Module] = &[Module {
@@ -41,7 +39,7 @@ pub fn runner(
     kwarg.extend(kwargs);
     kwarg.extend(saltenv.map(|saltenv| ("saltenv", saltenv)));
     let call = call(&name, arg.0, kwarg, jid);
-    let reply = fleet(cx)?.run_runner(&call);
+    let reply = cx.fleet()?.run_runner(&call);
     if full_return { Ok(in_full("runner", call, reply)) } else { reply }
 }
 
@@ -59,7 +57,7 @@ pub fn wheel(
     kwargs: Map,
 ) -> Result<Reply> {
     let call = call(&name, args, kwargs, None);
-    let reply = fleet(cx)?.run_wheel(&call);
+    let reply = cx.fleet()?.run_wheel(&call);
     Ok(in_full("wheel", call, reply))
 }
 
@@ -103,7 +101,7 @@ pub fn cmd(
             Arguments { positional: arg.0, named: kwarg },
         )
     };
-    let gathered = fleet(cx)?.gather(&job)?;
+    let gathered = cx.fleet()?.gather(&job)?;
     let jid = gathered.published.jid.as_ref();
     let results = gathered.returns.into_iter().map(|(minion, returned)| {
         let mut result =
@@ -112,15 +110,6 @@ pub fn cmd(
         (minion, result)
     });
     Ok(results.collect())
-}
-
-/// The session's own, or else that of the master whose configuration is beside the minion's.
-fn fleet(cx: &Context) -> Result<Arc<dyn Fleet>> {
-    if let Some(fleet) = cx.session().services.get() {
-        return Ok(fleet);
-    }
-    let config = Config::load_master(&cx.config().config_dir, Map::new())?;
-    Ok(Arc::new(super::shared::client(&Arc::new(config))?))
 }
 
 fn call(name: &str, positional: Vec<Value>, named: Map, jid: Option<String>) -> MasterCall {

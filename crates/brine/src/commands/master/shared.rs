@@ -25,8 +25,12 @@ pub const NO_MINIONS: i32 = 2;
 pub const NO_MINIONS_MATCHED: &str =
     "No minions matched the target. No command was sent, no jid was assigned.";
 
-static RUNNER_TABLES: &[&[Module]] =
-    &[brine_modules_runners::RUNNERS, brine_modules_sources::RUNNERS, brine_python::RUNNER_MODULES];
+static RUNNER_TABLES: &[&[Module]] = &[
+    brine_modules_runners::RUNNERS,
+    brine_modules_orchestrate::RUNNERS,
+    brine_modules_sources::RUNNERS,
+    brine_python::RUNNER_MODULES,
+];
 static WHEEL_TABLES: &[&[Module]] = &[brine_modules_runners::WHEEL];
 
 pub fn client(config: &Arc<Config>) -> Result<Client> {
