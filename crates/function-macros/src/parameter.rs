@@ -110,6 +110,7 @@ impl Parameter {
                 expects: <#ty as ::brine_function::FromValue>::EXPECTED,
                 default: #default,
                 required: #required,
+                accepts: ::brine_function::accepts::<#ty>,
                 role: ::brine_function::Role::#role,
             })
         }

@@ -81,7 +81,7 @@ pub use plan::{Action, Outcome, Plan, Verdict};
 pub use registry::Registry;
 pub use reply::Reply;
 pub use shelf::Shelf;
-pub use signature::{Entry, Parameter, Parameters, Role, Signature, is_required};
+pub use signature::{Entry, Parameter, Parameters, Role, Signature, accepts, is_required};
 
 /// What nearly every file of a module uses.
 pub mod prelude {

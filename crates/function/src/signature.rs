@@ -1,7 +1,7 @@
 //! What a function is called, and what it takes.
 
 use brine_diagnostic::did_you_mean;
-use brine_value::FromValue;
+use brine_value::{FromValue, TypeError, Value};
 
 pub struct Signature {
     /// Without the module's name.
@@ -34,6 +34,8 @@ pub struct Parameter {
     /// As written in the declaration.
     pub default: Option<&'static str>,
     pub required: fn() -> bool,
+    /// Checks an argument's type without calling anything.
+    pub accepts: fn(&Value) -> Result<(), TypeError>,
     pub role: Role,
 }
 
@@ -50,6 +52,10 @@ pub enum Role {
 
 pub fn is_required<T: FromValue>() -> bool {
     T::when_absent().is_none()
+}
+
+pub fn accepts<T: FromValue>(argument: &Value) -> Result<(), TypeError> {
+    argument.parse::<T>().map(drop)
 }
 
 impl Signature {

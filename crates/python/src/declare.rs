@@ -133,6 +133,7 @@ fn parameter(described: &Map) -> Parameter {
         expects: "any value",
         default: default.map(|value| keep(&json::dump(value, &DumpOptions::compact()))),
         required: if is_required { || true } else { || false },
+        accepts: |_| Ok(()),
         role,
     }
 }

@@ -15,6 +15,7 @@ mod place;
 mod requisite;
 mod run;
 pub mod stored;
+mod survey;
 
 use brine_diagnostic::Diagnostic;
 
@@ -25,6 +26,7 @@ pub use load::{available, load, load_template};
 pub use lock::{Busy, Queue, RunLock, new_jid};
 pub use pause::Pauses;
 pub use run::{CHANGED_REQUISITES, Options, Report, run, run_id};
+pub use survey::{Dependency, Survey};
 
 /// A stage's result, or every mistake that it found.
 pub type Compiled<T> = Result<T, Vec<Diagnostic>>;

@@ -21,13 +21,23 @@ const ANY_ENVIRONMENT: &str = "_xenv";
 
 /// Renders the selected files and all that they include.
 pub fn load(cx: &Context, selection: &[Assigned]) -> Compiled<High> {
+    load_selection(cx, selection).finish()
+}
+
+/// Like [`load`], keeping what did load.
+pub(crate) fn load_partly(cx: &Context, selection: &[Assigned]) -> (High, Vec<Diagnostic>) {
+    let Loader { high, errors, .. } = load_selection(cx, selection);
+    (high, errors)
+}
+
+fn load_selection<'a>(cx: &'a Context, selection: &'a [Assigned]) -> Loader<'a> {
     let mut loader = Loader::new(cx, selection);
     for Assigned { saltenv, entries } in selection {
         for entry in entries {
             loader.load_matching(saltenv, &entry.sls, &Place::at(entry.location.clone()));
         }
     }
-    loader.finish()
+    loader
 }
 
 /// Renders a template that is outside the file roots. Its includes come from the context's environment.

@@ -50,6 +50,17 @@ impl Store {
         open().explain(|| format!("cannot open the job store {}", path.display()))
     }
 
+    /// Opens the database for reading alone, if there is one. It is never made or upgraded.
+    pub fn open_to_read(cachedir: &Path) -> Result<Option<Self>> {
+        let path = cachedir.join("brine.sqlite");
+        if !path.exists() {
+            return Ok(None);
+        }
+        Connection::open_with_flags(&path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)
+            .map(|connection| Some(Self(Mutex::new(connection))))
+            .explain(|| format!("cannot open the job store {}", path.display()))
+    }
+
     /// When this returns, the changes are on the disk.
     pub fn write<T>(&self, change: impl FnOnce(&Batch<'_>) -> Result<T>) -> Result<T> {
         let write = |connection: &mut Connection| {

@@ -208,6 +208,7 @@ impl Command {
     /// The standard library's form, with everything but output and the timeout set, for callers that
     /// talk to the program while it runs.
     pub fn prepare(&self) -> Result<process::Command> {
+        super::ban::enforce(|| format!("run `{}`", self.name()))?;
         let user = self.surroundings.runas.as_deref().map(accounts::require_user).transpose()?;
         let environment = self.environment(user.as_deref());
         let path = if self.program.as_encoded_bytes().contains(&b'/') {

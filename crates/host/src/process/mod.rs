@@ -5,6 +5,7 @@
 //! let version = cx.command("git").arg("--version").succeed()?.text();   // an error unless it is zero
 //! ```
 
+pub mod ban;
 mod child;
 mod command;
 mod login;

@@ -42,18 +42,28 @@ pub(crate) struct Link {
 
 impl Graph {
     /// Takes declarations as they stand: see [`High::resolve`].
-    pub fn compile(cx: &Context, high: High) -> Compiled<Self> {
+    pub fn compile(cx: &Context, mut high: High) -> Compiled<Self> {
         let mut errors = Vec::new();
+        let chunks = Self::expand(cx, &mut high, &mut errors);
+        unless_any(errors, ())?;
+        Self::of(chunks, &high.files, &requisite::disabled(cx))
+    }
+
+    /// Takes the declarations out of `high`.
+    pub(crate) fn expand(
+        cx: &Context,
+        high: &mut High,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Vec<Chunk> {
         let mut chunks = Vec::with_capacity(high.declarations.len());
-        for mut declaration in high.declarations.into_values() {
+        for mut declaration in std::mem::take(&mut high.declarations).into_values() {
             for block in std::mem::take(&mut declaration.blocks) {
-                chunks.extend(Chunk::expand(&declaration, block, &mut errors));
+                chunks.extend(Chunk::expand(&declaration, block, errors));
             }
         }
         drop_disabled(cx, &mut chunks);
         demote_idle_watches(cx, &mut chunks);
-        unless_any(errors, ())?;
-        Self::of(distinct(chunks), &high.files, &requisite::disabled(cx))
+        distinct(chunks)
     }
 
     /// A graph of one state, whose requisites are not looked at.
@@ -67,6 +77,18 @@ impl Graph {
     }
 
     fn of(chunks: Vec<Chunk>, files: &[Str], disabled: &[Str]) -> Compiled<Self> {
+        let (graph, mut errors, cycle) = Self::linked(chunks, files, disabled);
+        errors.extend(cycle);
+        unless_any(errors, graph)
+    }
+
+    /// The graph as far as it can be made, the requisites that name nothing, and a cycle.
+    pub(crate) fn linked(
+        chunks: Vec<Chunk>,
+        files: &[Str],
+        disabled: &[Str],
+    ) -> (Self, Vec<Diagnostic>, Option<Diagnostic>) {
+        let mut cycle = None;
         let mut graph = Self { chunks, nodes: Vec::new(), links: Vec::new(), order: Vec::new() };
         let mut errors = graph.link(files, disabled, &HashSet::default());
         let mut ranks = graph.sort();
@@ -76,10 +98,10 @@ impl Graph {
             let tangled = graph.tangled().into_iter().map(|node| graph.nodes[node].chunk).collect();
             errors = graph.link(files, disabled, &tangled);
             ranks = graph.sort();
-            errors.extend(graph.cycle());
+            cycle = graph.cycle();
         }
         graph.annotate(ranks);
-        unless_any(errors, graph)
+        (graph, errors, cycle)
     }
 
     /// What `state.show_lowstate` shows. A state that a `prereq` probes is there twice.

@@ -9,6 +9,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use brine_diagnostic::Diagnostic;
 use brine_formats::glob;
 use brine_function::Context;
 use brine_value::{Map, Str, Value, map};
@@ -85,6 +86,20 @@ impl High {
         let errors = self.apply_reversed(&requisite::disabled(cx));
         self.apply_exclusions();
         unless_any(errors, self)
+    }
+
+    /// Like [`High::resolve`], going on after mistakes. Gives those of shape, then the targets not found.
+    pub(crate) fn resolve_partly(&mut self, cx: &Context) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
+        let mut dangling = self.apply_extensions();
+        let malformed = self.mistakes();
+        dangling.extend(self.apply_reversed(&requisite::disabled(cx)));
+        self.apply_exclusions();
+        (malformed, dangling)
+    }
+
+    /// The `extend` blocks that are yet to be applied.
+    pub(crate) fn extensions(&self) -> &[Declaration] {
+        &self.extensions
     }
 
     pub fn has_id(&self, id: &str) -> bool {

@@ -8,7 +8,7 @@ use crate::Chunk;
 use crate::keywords::{GUARD_OPTIONS, KEYWORDS, is_keyword};
 
 /// A state is given the engine's keywords only if it declares them.
-pub(super) fn of(chunk: &Chunk, state: &State) -> Map {
+pub(crate) fn of(chunk: &Chunk, state: &State) -> Map {
     let is_given = |key: &Value| match key.as_str() {
         Some("state" | "fun") => false,
         Some(key) if key.starts_with("__") => false,
@@ -22,6 +22,11 @@ pub(super) fn of(chunk: &Chunk, state: &State) -> Map {
 
 /// Refuses what must not be ignored.
 pub(super) fn check(chunk: &Chunk, state: &State) -> Result<()> {
+    check_keywords(chunk, state)?;
+    if state.signature.strict { unknown(chunk, state).next().map_or(Ok(()), Err) } else { Ok(()) }
+}
+
+pub(crate) fn check_keywords(chunk: &Chunk, state: &State) -> Result<()> {
     if let Some(name) =
         chunk.low.get("name").filter(|name| name.is_truthy() && name.as_str().is_none())
     {
@@ -32,14 +37,14 @@ pub(super) fn check(chunk: &Chunk, state: &State) -> Result<()> {
     if chunk.is_set("beacon") && !state.signature.declares("beacon") {
         return Err(chunk.place_of("beacon").error("Brine does not support the argument `beacon`"));
     }
-    if state.signature.strict { unknown(chunk, state).next().map_or(Ok(()), Err) } else { Ok(()) }
+    Ok(())
 }
 
 pub(super) fn warnings(chunk: &Chunk, state: &State) -> Vec<String> {
     unknown(chunk, state).map(|problem| problem.to_string()).collect()
 }
 
-fn unknown(chunk: &Chunk, state: &State) -> impl Iterator<Item = Diagnostic> {
+pub(crate) fn unknown(chunk: &Chunk, state: &State) -> impl Iterator<Item = Diagnostic> {
     let is_guarded = chunk.low.contains_key("onlyif") || chunk.low.contains_key("unless");
     let is_known = move |key: &str| {
         is_keyword(key)

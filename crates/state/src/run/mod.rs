@@ -1,6 +1,6 @@
 //! Running a graph: deciding for each state in turn whether it runs, and collecting the results.
 
-mod arguments;
+pub(crate) mod arguments;
 mod execute;
 mod gate;
 mod guards;

@@ -79,6 +79,7 @@ pub fn dns_check(value: Object, args: Args) -> Result<Object> {
     let ([port], [_safe, ipv6]) = args.bind(["port"], ["safe", "ipv6"])?;
     let (host, port): (_, u16) = (value.expect_str()?, port.freeze()?.parse()?);
     let only_ipv4 = given(ipv6).as_ref().map(Object::is_truthy).transpose()? == Some(false);
+    brine_host::process::ban::enforce(|| "ask the network")?;
     let resolved = (host, port).to_socket_addrs().explain(|| "cannot resolve the host")?;
     let addresses: Vec<_> = resolved.filter(|address| address.is_ipv4() || !only_ipv4).collect();
     let open = addresses
