@@ -1,5 +1,6 @@
 //! The commands, by Salt's names and as subcommands of `brine`.
 
+mod api;
 mod call;
 mod cp;
 mod exec;
@@ -80,6 +81,12 @@ const COMMANDS: &[Command] = &[
         salt_name: Some("salt-minion"),
         about: "Take jobs from a master",
         run: minion::run,
+    },
+    Command {
+        name: "api",
+        salt_name: Some("salt-api"),
+        about: "Serve the master over HTTP",
+        run: api::run,
     },
     Command { name: "worker", salt_name: None, about: "", run: minion::run_worker },
     Command {
