@@ -54,6 +54,7 @@ impl Master {
                     &key,
                     (&self.broadcaster.key(), &session.key),
                     self.settings.publish_port,
+                    self.settings.max_message_size,
                 );
             }
             Decision::Pend => Refusal::Pending,

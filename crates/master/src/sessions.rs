@@ -17,6 +17,8 @@ use crate::{Master, locked, now};
 
 /// A request this much older than its minion's newest is refused, so older nonces can be forgotten.
 const REPLAY_WINDOW_SECONDS: i64 = 120;
+/// A minion whose clock stands still would otherwise have every nonce kept.
+const MAX_NONCES: usize = 100_000;
 
 /// They live in memory alone, so no request from before a restart can be replayed after it.
 #[derive(Default)]
@@ -162,7 +164,9 @@ impl Master {
         if !session.is_accepted(&self.keys) {
             bail!("its key is no longer accepted");
         }
-        if self.settings.require_minion_sign_messages {
+        if self.settings.require_minion_sign_messages
+            || (self.settings.drop_messages_signature_fail && load.contains_key("sig"))
+        {
             check_request_signature(&load, &session.public_key()?, envelope.algorithms.sig_algo)?;
         }
         let (token, nonce) = (
@@ -202,6 +206,10 @@ impl Master {
         match freshness {
             Freshness::New => Ok(()),
             Freshness::Repeated => bail!("it repeats an earlier one"),
+            Freshness::TooMany => {
+                self.sessions.end(&session.id);
+                bail!("its session has had too many requests of the same age")
+            }
             Freshness::TooOld => {
                 // If the minion's clock stepped back, a new session lets it go on; a replay dies with the old one.
                 self.sessions.end(&session.id);
@@ -224,6 +232,7 @@ enum Freshness {
     New,
     Repeated,
     TooOld,
+    TooMany,
 }
 
 impl Recent {
@@ -237,6 +246,8 @@ impl Recent {
         let nonce = u128::from_str_radix(nonce, 16).unwrap_or(0);
         if time < oldest {
             Freshness::TooOld
+        } else if self.nonces.len() >= MAX_NONCES {
+            Freshness::TooMany
         } else if self.nonces.insert(nonce) {
             self.by_arrival.push_back((time, nonce));
             Freshness::New
@@ -259,5 +270,13 @@ mod tests {
         assert_eq!(recent.admit("a3", 2000), Freshness::New);
         assert_eq!(recent.admit("a1", 1000), Freshness::TooOld);
         assert_eq!(recent.nonces.len(), 1);
+    }
+
+    #[test]
+    fn a_clock_that_stands_still_does_not_fill_the_memory() {
+        let mut recent = Recent::default();
+        let last = (0..=MAX_NONCES).map(|nonce| recent.admit(&format!("{nonce:x}"), 1000));
+        assert_eq!(last.filter(|freshness| *freshness == Freshness::TooMany).count(), 1);
+        assert_eq!(recent.nonces.len(), MAX_NONCES);
     }
 }

@@ -76,6 +76,8 @@ pub struct Settings {
     pub request_server_ttl: u32,
     /// Whether every request must be signed.
     pub require_minion_sign_messages: bool,
+    /// Whether the signature of a request that has one is checked.
+    pub drop_messages_signature_fail: bool,
 
     /// Whether any key is accepted, even for an id that has another.
     pub open_mode: bool,

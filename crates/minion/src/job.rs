@@ -201,6 +201,9 @@ fn names(given: Option<&Value>) -> Vec<String> {
 }
 
 fn returner(cx: &Context, name: &str) -> Result<&'static Function> {
+    if names(cx.config().raw.get("disable_returners")).iter().any(|disabled| disabled == name) {
+        bail!("the returner `{name}` is in `disable_returners`");
+    }
     cx.registry().plugin("returners", name, "returner")?.explain(|| {
         format!(
             "Brine has no built-in returners, and `{name}` is not a synced module of `_returners`"

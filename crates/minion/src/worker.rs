@@ -52,6 +52,9 @@ impl Worker {
             config: Arc::clone(&config),
             library,
         });
+        if config.flag("grains_refresh_pre_exec") {
+            grains.refresh();
+        }
         let bench = Workbench::new(library, Arc::clone(&config), grains, link.clone());
         tracing::info!("Running job {}", job.jid);
         let returned = job.run(&bench, pillar.map(remote::pillar_from).as_ref());

@@ -59,7 +59,7 @@ pub fn regen_keys(cx: &Context) -> Result<()> {
 #[function]
 pub fn revoke_auth(
     cx: &Context,
-    /// Whether a Salt master keeps this minion's grains, pillar and mine.
+    /// Whether the master keeps this minion's grains, pillar and mine.
     preserve_minion_cache: bool,
 ) -> Result<bool> {
     let fields = map! { "preserve_minion_cache" => preserve_minion_cache };

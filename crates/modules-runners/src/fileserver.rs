@@ -30,6 +30,11 @@ impl Served {
 }
 
 fn source(cx: &Context, asked: &[String]) -> Result<Arc<dyn FileSource>> {
+    Ok(brine_files::backends(cx.config(), &backend_names(cx, asked)?))
+}
+
+/// The backends that a `backend` argument means.
+pub fn backend_names(cx: &Context, asked: &[String]) -> Result<Vec<Str>> {
     let asked = asked.iter().flat_map(|names| names.split(',')).map(str::trim);
     let (dropped, kept): (Vec<_>, Vec<_>) = asked.partition(|name| name.starts_with('-'));
     let mut names: Vec<Str> = kept.into_iter().map(Str::from).collect();
@@ -44,7 +49,7 @@ fn source(cx: &Context, asked: &[String]) -> Result<Arc<dyn FileSource>> {
     // `git` and `gitfs` are one.
     let stem = |name: &str| name.trim_start_matches('-').trim_end_matches("fs").to_owned();
     names.retain(|name| dropped.iter().all(|dropped| stem(dropped) != stem(name)));
-    Ok(brine_files::backends(cx.config(), &names))
+    Ok(names)
 }
 
 /// Returns the environments.

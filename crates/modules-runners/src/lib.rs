@@ -9,8 +9,11 @@ mod doc;
 mod error;
 mod event;
 mod fileserver;
+mod git;
+mod http;
 mod jobs;
 mod manage;
+mod matching;
 mod mine;
 mod pillar;
 mod salt;
@@ -35,8 +38,12 @@ pub static RUNNERS: &[Module] = &[
     event::MODULE,
     event::STATE_MODULE,
     fileserver::MODULE,
+    git::CACHE_MODULE,
+    git::FILESERVER_MODULE,
+    http::MODULE,
     jobs::MODULE,
     manage::MODULE,
+    matching::MODULE,
     mine::MODULE,
     pillar::MODULE,
     salt::MODULE,

@@ -137,6 +137,7 @@ impl Identity {
         minion: &PublicKey,
         keys: (&PublishKey, &SealKey),
         publish_port: u16,
+        max_message_size: usize,
     ) -> Result<Value> {
         let (Algorithms { enc_algo, sig_algo }, (publish, session)) = (request.algorithms, keys);
         let wrapped = |secret: &[u8]| minion.encrypt(enc_algo, secret).map(binary);
@@ -147,7 +148,11 @@ impl Identity {
             "aes" => wrapped(publish.key.text().as_bytes())?,
             "session" => wrapped(session.text().as_bytes())?,
             "sig" => binary(&publish.endorsement),
-            extras::MARK => map! { "version" => extras::VERSION, "time" => jiff::Timestamp::now().as_second() },
+            extras::MARK => map! {
+                "version" => extras::VERSION,
+                "time" => jiff::Timestamp::now().as_second(),
+                "max_message_size" => max_message_size,
+            },
         };
         // A token for another master's key is left unanswered, and the minion then says that the key has changed.
         let token = request

@@ -132,6 +132,38 @@ impl Mirror {
         Ok(has_changed)
     }
 
+    /// Throws the copy away. False if there was none.
+    pub fn discard(&self) -> Result<bool> {
+        let _lock = self.lock()?;
+        // Without this file, the next fetch starts a new repository.
+        let had_copy = remove_tree(&self.references_file())?;
+        // Renamed first, so that no reader finds half of a tree.
+        let (trees, doomed) = (self.folder.join("trees"), self.folder.join("trees.old"));
+        remove_tree(&doomed)?;
+        if trees.exists() {
+            fs::rename(&trees, &doomed).explain(|| format!("cannot remove {}", trees.display()))?;
+        }
+        remove_tree(&doomed).map(|_| had_copy)
+    }
+
+    /// Removes the lock files of a `git` that was killed, once no fetch is under way.
+    pub fn remove_stale_locks(&self) -> Result<Vec<PathBuf>> {
+        let _lock = self.lock()?;
+        let (mut folders, mut removed) = (vec![self.folder.join("repository")], Vec::new());
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let path = entry.path();
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(path);
+                } else if path.extension().is_some_and(|extension| extension == "lock") {
+                    remove_tree(&path)?;
+                    removed.push(path);
+                }
+            }
+        }
+        Ok(removed)
+    }
+
     /// The whole name of the commit that starts with `name`.
     pub fn find_commit(&self, cx: &Context, name: &str) -> Result<Option<String>> {
         if !looks_like_commit(name) {

@@ -1,6 +1,7 @@
 //! One entry of `gitfs_remotes` or of the `git` external pillar, with the global settings under it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use brine_config::Config;
@@ -152,6 +153,17 @@ impl Remote {
     /// Fetches now, and tells whether anything has changed.
     pub fn fetch(&self, surroundings: &Surroundings) -> Result<bool> {
         self.mirror.fetch(surroundings)
+    }
+
+    /// Throws the copy away and fetches a new one, since a master has nothing to serve meanwhile. False if there was none.
+    pub fn renew(&self, surroundings: &Surroundings) -> Result<bool> {
+        let had_copy = self.mirror.discard()?;
+        self.fetch(surroundings).map(|_| had_copy)
+    }
+
+    /// Removes the lock files that a killed `git` has left, and returns them.
+    pub fn remove_stale_locks(&self) -> Result<Vec<PathBuf>> {
+        self.mirror.remove_stale_locks()
     }
 
     pub(super) fn update_interval(&self) -> Duration {

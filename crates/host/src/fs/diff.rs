@@ -21,15 +21,26 @@ pub fn unified_diff(old: &str, new: &str) -> String {
 
 /// Lines are copied as they are, so they should keep their endings.
 pub fn unified_diff_of_lines(old: &[&str], new: &[&str], old_name: &str, new_name: &str) -> String {
+    unified_diff_with_context(old, new, old_name, new_name, CONTEXT)
+}
+
+/// `context` is how many equal lines are shown around each change.
+pub fn unified_diff_with_context(
+    old: &[&str],
+    new: &[&str],
+    old_name: &str,
+    new_name: &str,
+    context: usize,
+) -> String {
     let edits = Matcher::new(old, new).edits();
     if edits.is_empty() {
         return String::new();
     }
     let mut diff = format!("--- {old_name}\n+++ {new_name}\n");
-    for hunk in edits.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT) {
+    for hunk in edits.chunk_by(|a, b| b.old.start - a.old.end <= 2 * context) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-        let before = first.old.start.min(CONTEXT);
-        let after = (old.len() - last.old.end).min(CONTEXT);
+        let before = first.old.start.min(context);
+        let after = (old.len() - last.old.end).min(context);
         let _ = writeln!(
             diff,
             "@@ -{} +{} @@",

@@ -16,7 +16,7 @@ mod temporary;
 mod write;
 
 pub use attributes::{Owner, selinux_label, set_selinux_label};
-pub use diff::{unified_diff, unified_diff_of_lines};
+pub use diff::{unified_diff, unified_diff_of_lines, unified_diff_with_context};
 pub use folders::{NewFolders, makedirs, remove_tree};
 pub use glob::{glob, has_wildcards};
 pub use mode::{Mode, process_umask};

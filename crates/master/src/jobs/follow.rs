@@ -1,6 +1,6 @@
 //! Deciding, for each minion of a job, whether to go on waiting for it.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use brine_diagnostic::{Explain, Result, error};
@@ -100,6 +100,8 @@ pub struct Follower {
     signals: mpsc::Receiver<Signal>,
     sender: mpsc::WeakSender<Signal>,
     awaited: BTreeMap<MinionId, Standing>,
+    /// A return that could not be stored comes again.
+    returned: HashSet<MinionId>,
     /// No deadline is earlier than this.
     next_review: Option<Instant>,
     updates: VecDeque<Update>,
@@ -117,6 +119,7 @@ impl Follower {
             signals,
             sender: sender.downgrade(),
             awaited: BTreeMap::new(),
+            returned: HashSet::new(),
             next_review: None,
             updates: VecDeque::new(),
         };
@@ -162,7 +165,9 @@ impl Follower {
         match signal {
             Signal::Returned(jid, minion, load) if jid == self.jid => {
                 self.awaited.remove(&minion);
-                self.updates.push_back(Update::Returned(minion, load));
+                if self.returned.insert(minion.clone()) {
+                    self.updates.push_back(Update::Returned(minion, load));
+                }
             }
             Signal::Returned(_question, minion, answer) => {
                 if self.awaited.contains_key(&minion)

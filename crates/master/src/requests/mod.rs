@@ -119,6 +119,7 @@ fn is_quick_to_prove(master: &Master, envelope: &Envelope, sealed: &[u8]) -> boo
     let session = envelope.id.as_ref().and_then(|id| master.sessions.get(id));
     sealed.len() <= INLINE_BYTES
         && !master.settings.require_minion_sign_messages
+        && !master.settings.drop_messages_signature_fail
         && session.is_some_and(|session| session.is_warm())
 }
 

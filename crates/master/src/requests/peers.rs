@@ -7,6 +7,7 @@ use brine_diagnostic::{Explain, Result};
 use brine_formats::argument;
 use brine_function::{Args, Arguments};
 use brine_names::Jid;
+use brine_store::{RotationMarker, Standing};
 use brine_value::{List, Map, OneOrMany, Value, map};
 use brine_wire::control::{Job, Update, Wait};
 
@@ -30,6 +31,9 @@ struct Wanted {
     /// `full` for whole returns.
     #[arg(default)]
     form: String,
+    /// Returners for the targeted minions to use.
+    #[arg(default = "")]
+    ret: Value,
 }
 
 pub async fn publish(master: &Arc<Master>, request: &Request) -> Result<Value> {
@@ -88,7 +92,7 @@ async fn plan(master: &Arc<Master>, request: &Request) -> Result<Option<Planned>
         function,
         arguments: arguments.into(),
         jid: None,
-        options: Map::new(),
+        options: map! { "ret" => wanted.ret },
         sudo_user: None,
     };
     let planned =
@@ -137,7 +141,15 @@ pub async fn run_runner(master: &Arc<Master>, request: &Request) -> Result<Value
 pub fn revoke_own_key(master: &Master, request: &Request) -> Result<Value> {
     let id = &request.session.id;
     if master.settings.allow_minion_key_revoke {
-        admission::evict(id, &master.keys, &master.store, &master.config.cachedir)?;
+        let cachedir = &master.config.cachedir;
+        if request.load.get("preserve_minion_cache").is_some_and(Value::is_truthy)
+            || master.config.flag("preserve_minion_cache")
+        {
+            master.keys.remove(Standing::Accepted, id)?;
+            RotationMarker::in_cache(cachedir).set()?;
+        } else {
+            admission::evict(id, &master.keys, &master.store, cachedir)?;
+        }
         master
             .bus
             .fire(|| ("salt/key".into(), map! { "result" => true, "act" => "delete", "id" => id }));

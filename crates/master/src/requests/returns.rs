@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brine_diagnostic::{Explain, Result};
-use brine_names::Jid;
+use brine_names::{Jid, MinionId};
 use brine_store::{Receipt, Return};
 use brine_value::{Map, Value};
 
@@ -37,8 +37,14 @@ pub async fn receive(master: &Arc<Master>, request: &Request) -> Result<Value> {
             ));
             return Ok(Value::Null);
         }
-        // A Brine minion keeps the return and sends it again. A stock one will not, so it is at least shown.
-        Err(problem) if request.is_from_brine => return Err(problem),
+        // A Brine minion keeps the return and sends it again, but whoever waits for it need not wait for that.
+        Err(problem) if request.is_from_brine => {
+            if is_targeted(master, &jid, &minion).await {
+                master.followers.tell(&jid, &Signal::Returned(jid.clone(), minion, load));
+            }
+            return Err(problem);
+        }
+        // A stock one will not, so it is at least shown.
         Err(problem) => {
             tracing::error!("The return of {minion} for job {jid} is not stored: {problem}")
         }
@@ -52,6 +58,12 @@ pub async fn receive(master: &Arc<Master>, request: &Request) -> Result<Value> {
     master.followers.tell(&jid, &Signal::Returned(jid.clone(), minion.clone(), load.clone()));
     master.bus.fire(|| (format!("salt/job/{jid}/ret/{minion}"), load));
     Ok(Value::Null)
+}
+
+async fn is_targeted(master: &Arc<Master>, jid: &Jid, minion: &MinionId) -> bool {
+    let jid = jid.clone();
+    let job = master.offload(move |master| master.store.job(&jid)).await;
+    job.is_ok_and(|job| job.is_some_and(|job| job.expected.contains(minion)))
 }
 
 /// Enough to know a duplicate by.

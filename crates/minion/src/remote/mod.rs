@@ -140,8 +140,7 @@ pub fn deliver(channel: &Channel, origin: Origin, mut load: Map) -> Result<(), F
     if origin != Origin::Published && !channel.credentials()?.is_brine() {
         load.insert("jid", "req");
     }
-    let (size, limit) =
-        (brine_wire::pack(&(&load).into())?.len(), channel.settings().max_message_size);
+    let (size, limit) = (brine_wire::pack(&(&load).into())?.len(), channel.max_message_size()?);
     if size.saturating_add(ENVELOPE_BYTES) > limit {
         let reason = format!("The return has {size} bytes, and `max_message_size` is {limit}");
         load.extend(

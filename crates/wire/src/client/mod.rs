@@ -74,6 +74,12 @@ impl Channel {
         known.map_or_else(|| self.sign_in(), Ok)
     }
 
+    /// The most bytes that both this minion and its master allow in a message.
+    pub fn max_message_size(&self) -> Result<usize, Failure> {
+        let own = self.settings.max_message_size;
+        Ok(self.credentials()?.max_message_size.map_or(own, |masters| masters.min(own)))
+    }
+
     /// Those of the last sign-in, for another process to use.
     pub fn known_credentials(&self) -> Option<Credentials> {
         locked(&self.credentials).as_deref().cloned()

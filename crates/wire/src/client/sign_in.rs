@@ -25,6 +25,8 @@ pub struct Credentials {
     pub(super) publish_port: u16,
     master_pem: String,
     brine_version: Option<u32>,
+    /// Only a Brine master tells its own.
+    pub(super) max_message_size: Option<usize>,
     /// Requests carry the master's time, so that a wrong clock here does not look like a replay.
     clock_offset: i64,
 }
@@ -148,6 +150,7 @@ fn receive_keys(
             .parse()?,
         master_pem,
         brine_version: extra("version").and_then(|version| version.parse().ok()),
+        max_message_size: extra("max_message_size").and_then(|bytes| bytes.parse().ok()),
         clock_offset: master_time
             .map_or(0, |time| time.saturating_sub(Timestamp::now().as_second())),
     })

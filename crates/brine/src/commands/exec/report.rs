@@ -156,7 +156,8 @@ impl<'a> Report<'a> {
 
     fn show_absence(&mut self, minion: &str, absent: &Absent) -> Result<(), Stop> {
         self.count(minion, true);
-        if self.options.hide_timeout {
+        let is_shown = self.config.raw.get("show_timeout").is_none_or(Value::is_truthy);
+        if self.options.hide_timeout || !is_shown {
             return Ok(());
         }
         self.tally.absent(minion, &absent.reason);

@@ -1,0 +1,35 @@
+//! Targets, judged by what the master knows of a minion.
+
+use std::path::PathBuf;
+
+use brine_client::Client;
+use brine_function::Module;
+use brine_function::prelude::*;
+use brine_store::{Keys, targeting};
+
+pub const MODULE: Module = Module {
+    name: "match",
+    doc: "Whether a target names a minion.",
+    functions: &[COMPOUND_MATCHES],
+    states: &[],
+};
+
+/// Returns as `res` the minion's id if a compound target names it, and otherwise false.
+#[function]
+pub fn compound_matches(
+    cx: &Context,
+    /// The target. Pillar values must match exactly, since minions may be allowed to call this.
+    expr: Value,
+    /// The minion.
+    minion_id: String,
+) -> Result<Map> {
+    let pki_dir: PathBuf =
+        cx.config().setting("pki_dir")?.explain(|| "the setting `pki_dir` is empty")?;
+    let (keys, store) = (Keys::new(&pki_dir), Client::of(cx)?.store()?);
+    let fleet =
+        targeting::Fleet { keys: &keys, store: &store, nodegroups: &cx.config().nodegroups };
+    let mut target = fleet.parse("compound", &expr, None)?.target;
+    target.match_pillar_exactly();
+    let matches = fleet.select(&target)?.matched.iter().any(|id| id.as_str() == minion_id);
+    Ok(map! { "res" => if matches { Value::from(minion_id) } else { false.into() } })
+}
