@@ -51,6 +51,10 @@ impl PillarCell {
         &self.request
     }
 
+    pub fn replace(&self, pillar: Pillar) {
+        *self.compiled() = Some(Arc::new(pillar));
+    }
+
     /// The next reader compiles it again.
     pub fn forget(&self) {
         *self.compiled() = None;

@@ -1,7 +1,7 @@
 //! The `salt` variable: `salt['pillar.get'](...)` and `salt.pillar.get(...)`.
 
 use brine_diagnostic::{Explain, Result};
-use brine_function::services::{Pillar, PillarCell};
+use brine_function::services::PillarCell;
 use brine_function::{Arguments, Context};
 use brine_jinja::{Args, Dynamic, Object, Runtime};
 use brine_value::{Str, Value};
@@ -65,14 +65,8 @@ fn with_changed_pillar(salt: &Salt<'_>, function: &str) -> Result<Option<Context
         function,
         "pillar.get" | "pillar.raw" | "pillar.item" | "pillar.keys" | "config.get"
     );
-    let Some(seen) = salt.pillar.get().filter(|_| reads_pillar) else { return Ok(None) };
-    let pillar = salt.cx.pillar();
-    let Value::Map(data) = Object::from(seen.clone()).freeze()? else { return Ok(None) };
-    if data == pillar.data {
-        return Ok(None);
-    }
-    let changed = Pillar { data, errors: pillar.errors.clone() };
-    Ok(Some(salt.cx.scoped(|scope| scope.pillar = PillarCell::holding(changed))))
+    let changed = if reads_pillar { salt.changed_pillar()? } else { None };
+    Ok(changed.map(|changed| salt.cx.scoped(|scope| scope.pillar = PillarCell::holding(changed))))
 }
 
 fn reload_grains(salt: &Salt<'_>) -> Result<()> {

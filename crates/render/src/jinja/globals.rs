@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use brine_diagnostic::{Result, bail};
-use brine_function::services::Grains;
+use brine_function::services::{Grains, Pillar};
 use brine_function::{Arguments, Context};
 use brine_jinja::{Args, Dict, LazyMap, Object};
 use brine_value::merge::Lists;
 use brine_value::{Map, MapKind, Value, map};
 
 use super::functions::Functions;
-use super::{Salt, live};
+use super::{Purpose, Salt, live};
 
 /// The variable that marks a template of the `stack` pillar, which has names of its own.
 pub const STACK: &str = "__stack__";
@@ -19,7 +19,7 @@ pub fn get(salt: &Salt<'_>, name: &str) -> Option<Object> {
     Some(match name {
         "salt" => Object::dynamic(Functions(salt.cx.clone())),
         "grains" => salt.grains().clone().into(),
-        "pillar" => salt.pillar().clone().into(),
+        "pillar" => salt.pillar_variable().clone().into(),
         "opts" => Dict::lazy(Opts(salt.cx.clone())).into(),
         "saltenv" => salt.cx.saltenv().into(),
         "proxy" => Dict::new().into(),
@@ -52,7 +52,30 @@ pub fn for_stack(salt: &Salt<'_>, name: &str) -> Result<Option<Object>> {
 
 impl Salt<'_> {
     pub fn pillar(&self) -> &Dict {
-        self.pillar.get_or_init(|| self.cx.pillar().data.clone().into())
+        let thaw = || {
+            let original = self.cx.pillar();
+            (original.data.clone().into(), original)
+        };
+        &self.pillar.get_or_init(thaw).0
+    }
+
+    /// In an SLS file, `pillar` is a copy that functions do not see.
+    fn pillar_variable(&self) -> &Dict {
+        match self.purpose {
+            Purpose::Text => self.pillar(),
+            Purpose::Data => self.pillar_copy.get_or_init(|| self.cx.pillar().data.clone().into()),
+        }
+    }
+
+    /// The pillar as this template has left it, if it changed anything.
+    pub fn changed_pillar(&self) -> Result<Option<Pillar>> {
+        let Some((seen, original)) = self.pillar.get() else { return Ok(None) };
+        Ok(match Object::from(seen.clone()).freeze()? {
+            Value::Map(data) if data != original.data => {
+                Some(Pillar { data, errors: original.errors.clone() })
+            }
+            _ => None,
+        })
     }
 
     pub fn grains(&self) -> &Dict {

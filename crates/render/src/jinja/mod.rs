@@ -8,10 +8,11 @@ mod loader;
 mod settings;
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use brine_diagnostic::{Explain, Result, bail};
 use brine_function::Context;
-use brine_function::services::Template;
+use brine_function::services::{Pillar, Template};
 use brine_jinja::{Args, Dict, Host, Loaded, Object, Options, Rendered, Runtime};
 use brine_value::{Map, Value};
 use loader::Loader;
@@ -41,9 +42,21 @@ pub fn render(
     let loader = Loader::new(cx, template, &variables, syntax);
     let parsed = loader.parse_main(template.name, &body)?;
     let is_lenient = cx.config().flag("allow_undefined") || variables.contains_key(globals::STACK);
-    let salt = Salt { cx, variables, loader, grains: OnceCell::new(), pillar: OnceCell::new() };
+    let salt = Salt {
+        cx,
+        purpose,
+        variables,
+        loader,
+        grains: OnceCell::new(),
+        pillar_copy: OnceCell::new(),
+        pillar: OnceCell::new(),
+    };
     let options = Options { strict_undefined: !is_lenient, source_map: purpose == Purpose::Data };
     let mut rendered = Runtime::new(&salt, options).render(&parsed)?;
+    // Formulas prepare pillar values in one file for the files after it.
+    if let Ok(Some(changed)) = salt.changed_pillar() {
+        cx.scope().pillar.replace(changed);
+    }
     // Jinja drops a template's last newline, and Salt puts one back.
     if body.ends_with('\n') {
         rendered.text.push('\n');
@@ -54,11 +67,14 @@ pub fn render(
 /// What one render sees of Salt.
 struct Salt<'a> {
     cx: &'a Context,
+    purpose: Purpose,
     variables: Map,
     loader: Loader<'a>,
     /// Made when first used. A template may change them, for the rest of its own render.
     grains: OnceCell<Dict>,
-    pillar: OnceCell<Dict>,
+    pillar_copy: OnceCell<Dict>,
+    /// Likewise, with what it was made from. Changes last for the rest of the run.
+    pillar: OnceCell<(Dict, Arc<Pillar>)>,
 }
 
 impl Host for Salt<'_> {
