@@ -22,7 +22,10 @@ struct ArgumentForm {
     named: Vec<(Value, Option<Pattern>)>,
 }
 
-struct Pattern(Regex);
+struct Pattern {
+    regex: Regex,
+    is_catch_all: bool,
+}
 
 /// One function of a job, with its arguments as published.
 pub struct Call<'a> {
@@ -41,7 +44,7 @@ impl Rules {
 
     pub fn for_minion(&self, id: &str) -> Vec<&Grant> {
         self.grants_where(|pattern| {
-            Regex::new(pattern, Flags::NONE).is_ok_and(|regex| Pattern(regex).matches(id))
+            Value::from(pattern).parse::<Pattern>().is_ok_and(|pattern| pattern.matches(id))
         })
     }
 
@@ -71,6 +74,13 @@ pub fn names(pattern: &str, name: &str) -> bool {
 }
 
 impl Grant {
+    /// Whether it allows every function, with any arguments, on every minion.
+    pub fn is_unlimited(&self) -> bool {
+        self.function.is_catch_all
+            && self.argument_forms.is_empty()
+            && self.minions.as_ref().is_none_or(|target| target == "*")
+    }
+
     pub fn covers(&self, call: &Call<'_>) -> bool {
         self.function.matches(call.function)
             && (self.argument_forms.is_empty()
@@ -98,7 +108,7 @@ impl ArgumentForm {
 
 impl Pattern {
     fn matches(&self, text: &str) -> bool {
-        self.0.match_start(text).is_ok_and(|found| found.is_some())
+        self.regex.match_start(text).is_ok_and(|found| found.is_some())
     }
 }
 
@@ -107,9 +117,10 @@ impl FromValue for Pattern {
 
     fn from_value(value: &Value) -> Result<Self, TypeError> {
         let pattern: String = value.parse()?;
-        Regex::new(&pattern, Flags::NONE).map(Self).map_err(|problem| {
+        let regex = Regex::new(&pattern, Flags::NONE).map_err(|problem| {
             TypeError::new(format!("`{pattern}` is not a regular expression: {problem}"))
-        })
+        })?;
+        Ok(Self { regex, is_catch_all: pattern == ".*" })
     }
 }
 

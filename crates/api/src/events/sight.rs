@@ -1,0 +1,126 @@
+//! Which events a user sees: those that tell nothing that the user's permissions could not find out.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use brine_client::{Client, Kind};
+use brine_function::services::FleetTarget;
+use brine_master::access::{Call, Grant};
+use brine_value::{Map, Value};
+
+use crate::auth::Permissions;
+
+/// How long the minions of a target are remembered.
+const FRESH: Duration = Duration::from_secs(2);
+const REMEMBERED_JOBS: usize = 10_000;
+
+pub struct Sight<'a> {
+    permissions: Permissions,
+    minions: Minions<'a>,
+    /// The jobs whose start the user saw. Their later events do not repeat the function.
+    jobs: HashSet<String>,
+}
+
+struct Minions<'a> {
+    client: &'a Client,
+    by_target: HashMap<String, (Instant, BTreeSet<String>)>,
+}
+
+impl<'a> Sight<'a> {
+    pub fn new(client: &'a Client, permissions: Permissions) -> Self {
+        Self {
+            permissions,
+            minions: Minions { client, by_target: HashMap::new() },
+            jobs: HashSet::new(),
+        }
+    }
+
+    /// The data to show, if any.
+    pub fn of(&mut self, tag: &str, mut data: Map) -> Option<Map> {
+        // That runner reads the whole bus.
+        if self.may(Kind::Runner, "state.event")
+            || self.permissions.minion_grants.iter().any(Grant::is_unlimited)
+        {
+            return Some(data);
+        }
+        let reads_jobs =
+            self.may(Kind::Runner, "jobs.list_job") || self.may(Kind::Runner, "jobs.lookup_jid");
+        let is_shown = match tag.split('/').collect::<Vec<_>>().as_slice() {
+            ["salt", "job" | "run", ..] if reads_jobs => true,
+            ["salt", "job", jid, "new"] => {
+                self.could_start(&data, "arg", "minions") && self.remember(jid)
+            }
+            ["salt", "job", jid, ..] => {
+                self.jobs.contains(*jid) || self.could_start(&data, "fun_args", "id")
+            }
+            ["salt", "run", ..] => self.could_call(Kind::Runner, &data),
+            ["salt", "wheel", ..] => self.could_call(Kind::Wheel, &data),
+            ["salt", "auth" | "key" | "presence", ..] => self.may(Kind::Wheel, "key.list_all"),
+            ["salt", "netapi", "hook", ..] => {
+                // Senders prove themselves by secrets in these.
+                data.remove("headers");
+                !self.permissions.is_empty()
+            }
+            _ => data.get_str("id").is_some_and(|id| {
+                self.permissions
+                    .minion_grants
+                    .iter()
+                    .any(|grant| self.minions.are_within(grant, &[id.into()]))
+            }),
+        };
+        is_shown.then_some(data)
+    }
+
+    fn may(&self, kind: Kind, function: &str) -> bool {
+        self.permissions.allow_on_master(kind, &Call { function, arguments: &[] })
+    }
+
+    /// The function of such an event is `runner.NAME` or `wheel.NAME`.
+    fn could_call(&self, kind: Kind, data: &Map) -> bool {
+        let name = data.get_str("fun").and_then(|name| name.split_once('.'));
+        name.is_some_and(|(_, function)| self.may(kind, function))
+    }
+
+    /// Whether the user may run the event's job, whose arguments and minions are under those keys.
+    fn could_start(&mut self, data: &Map, arguments_key: &str, minions_key: &str) -> bool {
+        let items = |value: Option<&Value>| match value {
+            Some(Value::List(list)) => list.to_vec(),
+            other => other.into_iter().cloned().collect(),
+        };
+        let (functions, minions) = (items(data.get("fun")), items(data.get(minions_key)));
+        let given = items(data.get(arguments_key));
+        let is_compound = data.get("fun").is_some_and(|names| names.as_list().is_some());
+        let is_permitted = |(index, function): (usize, &Value)| {
+            let arguments = if is_compound { items(given.get(index)) } else { given.clone() };
+            let call = Call { function: &function.to_text(), arguments: &arguments };
+            let mut grants = self.permissions.minion_grants.iter();
+            grants.any(|grant| grant.covers(&call) && self.minions.are_within(grant, &minions))
+        };
+        !functions.is_empty()
+            && !minions.is_empty()
+            && functions.iter().enumerate().all(is_permitted)
+    }
+
+    fn remember(&mut self, jid: &str) -> bool {
+        if self.jobs.len() >= REMEMBERED_JOBS {
+            self.jobs.clear();
+        }
+        self.jobs.insert(jid.into());
+        true
+    }
+}
+
+impl Minions<'_> {
+    fn are_within(&mut self, grant: &Grant, ids: &[Value]) -> bool {
+        let Some(target) = &grant.minions else { return true };
+        self.by_target.retain(|_, (selected, _)| selected.elapsed() < FRESH);
+        let (_, matched) = self.by_target.entry(target.to_string()).or_insert_with(|| {
+            let target = FleetTarget::new(target, "compound");
+            let matched = self.client.store().and_then(|store| self.client.select(&store, &target));
+            let matched = matched
+                .inspect_err(|problem| tracing::warn!("A target in `external_auth`: {problem}"));
+            (Instant::now(), matched.iter().flatten().map(ToString::to_string).collect())
+        });
+        ids.iter().all(|id| matched.contains(&*id.to_text()))
+    }
+}
