@@ -15,6 +15,7 @@ mod presence;
 mod requests;
 mod roster;
 mod salt_files;
+mod schedule;
 mod sessions;
 mod settings;
 mod stamp;
@@ -48,7 +49,7 @@ pub trait Library: Send + Sync {
     /// A session with the master's own files and pillar, as seen by whoever `config` and `grains` describe.
     fn session(&self, config: Arc<Config>, grains: Arc<dyn Grains>) -> Session;
 
-    /// Runs a runner function for a minion that `peer_run` allows to.
+    /// Runs a runner function for the schedule, or for a minion that `peer_run` allows to.
     fn run_runner(&self, name: &str, arguments: &Arguments) -> Result<Value>;
 }
 
@@ -114,6 +115,7 @@ async fn serve(
     control::serve(&master)?;
     metrics::serve(&master)?;
     ports.serve(&master);
+    schedule::start(&master)?;
     tokio::spawn(housekeeping::run(Arc::clone(&master)));
     if master.settings.presence_events {
         tokio::spawn(presence::announce(Arc::clone(&master)));

@@ -13,12 +13,14 @@ use brine_config::Config;
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_function::services::{Daemon, Refresh};
 use brine_host::digest::Algorithm;
+use brine_schedule::{Edit, Entries, Table, Tables};
 use brine_value::{Map, Value};
 use brine_wire::bus::{Event, Sockets};
 use brine_wire::client::{self, Channel};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::Job;
 use crate::spool::Spool;
 
 const VERSION: u8 = 1;
@@ -34,6 +36,10 @@ pub enum Request {
     ConnectedMasters,
     /// Whether the daemon could start again from the files as they are now.
     CheckConfiguration,
+    Entries(Table),
+    Edit(Table, Edit),
+    RunScheduled(String),
+    StateRunEnded,
 }
 
 pub type Answer = Result<Value, String>;
@@ -58,12 +64,36 @@ pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> Result<T> {
     Ok(rmp_serde::from_read(stream)?)
 }
 
+/// Whether a load's `fun` is, or includes, a function of the `state` module.
+pub fn is_state_run(function: &Value) -> bool {
+    let functions = function.as_list().map_or(std::slice::from_ref(function), |all| all);
+    functions.iter().any(|name| name.to_text().starts_with("state."))
+}
+
 /// The daemon that has this configuration, if one is running.
 pub struct LocalDaemon(pub Arc<Config>);
 
 impl LocalDaemon {
     pub fn is_running(&self) -> bool {
         self.connect().is_some()
+    }
+
+    /// Lets the beacons know of a job that may have changed what they watch, or their code.
+    pub fn announce_end(&self, job: &Job) {
+        let told = match job.load.get("fun") {
+            Some(function) if is_state_run(function) => self.ask(&Request::StateRunEnded).map(drop),
+            Some(function) if function.to_text().contains("saltutil.sync_") => {
+                self.fire("beacons_refresh", Map::new()).map(drop)
+            }
+            _ => Ok(()),
+        };
+        if let Err(problem) = told {
+            tracing::debug!("The daemon does not know that job {} has ended: {problem}", job.jid);
+        }
+    }
+
+    fn order(&self, request: &Request) -> Result<()> {
+        self.ask(request)?.is_truthy().then_some(()).explain(|| "salt-minion is not running")
     }
 
     fn folder(&self, setting: &str) -> Result<PathBuf> {
@@ -79,6 +109,22 @@ impl LocalDaemon {
         let Some(stream) = self.connect() else { return Ok(Value::Null) };
         let answer = send(&stream, request).and_then(|()| receive::<Answer>(&stream));
         answer.explain(|| "the minion's daemon did not answer")?.map_err(Diagnostic::new)
+    }
+}
+
+impl Tables for LocalDaemon {
+    fn entries(&self, table: Table) -> Result<Option<Entries>> {
+        let parts: Option<Vec<Map>> = self.ask(&Request::Entries(table))?.parse()?;
+        let parts = parts.and_then(|parts| <[Map; 3]>::try_from(parts).ok());
+        Ok(parts.map(|[own, pillar, status]| Entries { own, pillar, status }))
+    }
+
+    fn edit(&self, table: Table, edit: Edit) -> Result<()> {
+        self.order(&Request::Edit(table, edit))
+    }
+
+    fn run_job(&self, name: &str) -> Result<()> {
+        self.order(&Request::RunScheduled(name.into()))
     }
 }
 

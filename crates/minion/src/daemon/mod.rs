@@ -3,16 +3,20 @@
 //! Each group of masters has a thread that receives jobs and one that sends returns and events. Whatever
 //! happens by the clock is a [`Routine`].
 
+mod beacons;
 mod courier;
 mod jobs;
 mod routines;
+mod schedule;
 mod sockets;
+mod tables;
 mod uplink;
 
 use std::fs::File;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -53,6 +57,10 @@ pub struct Minion {
     jobs: jobs::Jobs,
     bus: sockets::Bus,
     alarm: routines::Alarm,
+    tables: tables::OwnTables,
+    schedule: Mutex<schedule::Schedule>,
+    /// Since the beacons were last asked. A state run can be over between two looks at the running jobs.
+    state_run_ended: AtomicBool,
     /// Held for one refresh at a time, so that an older one never overwrites a newer.
     refreshing: Mutex<()>,
     /// Shared by steps that a stop should not cut in two.
@@ -61,7 +69,8 @@ pub struct Minion {
 
 /// Fails on what would keep the daemon from starting with this configuration.
 pub fn check(config: &Config) -> Result<()> {
-    Settings::read(config).map(drop)
+    Settings::read(config)?;
+    tables::OwnTables::read(config).map(drop)
 }
 
 /// Serves until a signal ends it. `ready` is called once the sockets listen.
@@ -84,6 +93,9 @@ pub fn run(
         jobs: jobs::Jobs::default(),
         bus: sockets::Bus::default(),
         alarm: routines::Alarm::default(),
+        tables: tables::OwnTables::read(&config)?,
+        schedule: Mutex::default(),
+        state_run_ended: AtomicBool::default(),
         refreshing: Mutex::default(),
         midway: RwLock::default(),
         library,
@@ -97,6 +109,7 @@ pub fn run(
     notify_systemd();
 
     minion.compile_local_pillar();
+    minion.check_pillar_tables();
     minion.adopt_jobs()?;
     for uplink in &minion.uplinks {
         let (receiving, sending) = (Arc::clone(uplink), Arc::clone(uplink));
@@ -104,6 +117,7 @@ pub fn run(
         minion.keep_running("courier", move |minion| courier::serve(minion, &sending))?;
     }
     minion.keep_running("routines", routines::serve)?;
+    minion.keep_running("beacons", routines::serve_beacons)?;
 
     // The log file is opened again whenever it has been rotated, so a hang-up asks for nothing.
     signals.forever().find(|signal| *signal != SIGHUP);
@@ -164,6 +178,7 @@ impl Minion {
             "/salt/minion/minion_pillar_refresh_complete",
             brine_value::map! { "complete" => true },
         );
+        self.check_pillar_tables();
         self.alarm.ring();
         fetched.into_iter().collect()
     }

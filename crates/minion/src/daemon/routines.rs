@@ -1,13 +1,14 @@
 //! What the daemon does by the clock. A further kind of timed work is a [`Routine`] in [`all`].
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use brine_function::services::Refresh;
 use brine_names::Jid;
 use brine_value::{List, Map, Value, list, map};
 
-use super::Minion;
+use super::beacons::Beacons;
+use super::{Minion, schedule};
 use crate::{Job, Origin, locked};
 
 const IDLE: Duration = Duration::from_hours(1);
@@ -27,6 +28,7 @@ fn all(minion: &Minion) -> Vec<Box<dyn Routine>> {
     vec![
         Box::new(StartupStates { is_done: !settings.startup_states.is_truthy() }),
         Box::new(Mine::default()),
+        Box::new(schedule::Ticking),
         Every::boxed(minutes(settings.grains_refresh_every), refresh_grains),
         Every::boxed(minutes(settings.ping_interval), |minion| {
             minion.fire_master(&map! { "tag" => "minion_ping", "data" => "ping" });
@@ -38,30 +40,36 @@ fn all(minion: &Minion) -> Vec<Box<dyn Routine>> {
 }
 
 pub fn serve(minion: &Arc<Minion>) {
-    let mut routines = all(minion);
+    take_turns(minion, all(minion));
+}
+
+pub fn serve_beacons(minion: &Arc<Minion>) {
+    take_turns(minion, vec![Box::new(Beacons::default())]);
+}
+
+fn take_turns(minion: &Arc<Minion>, mut routines: Vec<Box<dyn Routine>>) {
     loop {
+        let heard = *locked(&minion.alarm.rings);
         let soonest = routines.iter_mut().filter_map(|routine| routine.poll(minion)).min();
-        minion.alarm.wait(soonest.unwrap_or(IDLE).min(IDLE));
+        minion.alarm.wait(heard, soonest.unwrap_or(IDLE).min(IDLE));
     }
 }
 
 /// Wakes the routines early.
 #[derive(Default)]
 pub struct Alarm {
-    has_rung: Mutex<bool>,
+    rings: Mutex<u64>,
     bell: Condvar,
 }
 
 impl Alarm {
     pub fn ring(&self) {
-        *locked(&self.has_rung) = true;
-        self.bell.notify_one();
+        *locked(&self.rings) += 1;
+        self.bell.notify_all();
     }
 
-    fn wait(&self, longest: Duration) {
-        let waited =
-            self.bell.wait_timeout_while(locked(&self.has_rung), longest, |has_rung| !*has_rung);
-        *waited.unwrap_or_else(PoisonError::into_inner).0 = false;
+    fn wait(&self, heard: u64, longest: Duration) {
+        drop(self.bell.wait_timeout_while(locked(&self.rings), longest, |rings| *rings == heard));
     }
 }
 

@@ -3,13 +3,15 @@
 use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result};
 use brine_function::services::Refresh;
 use brine_host::fs::{Mode, NewFolders};
-use brine_value::Value;
+use brine_schedule::{Entries, Table};
+use brine_value::{Map, Value};
 use brine_wire::bus::{Event, Framing, Reader, Sockets};
 
 use super::Minion;
@@ -49,7 +51,7 @@ impl Drop for Served {
     }
 }
 
-type Handler = fn(&Minion, UnixStream) -> Result<()>;
+type Handler = fn(&Arc<Minion>, UnixStream) -> Result<()>;
 
 pub fn serve(minion: &Arc<Minion>) -> Result<Served> {
     let (folder, id) = (&minion.settings.sock_dir, &minion.config.id);
@@ -93,7 +95,7 @@ fn accept(minion: &Arc<Minion>, listener: &UnixListener, handler: Handler) {
     }
 }
 
-fn take_events(minion: &Minion, mut stream: UnixStream) -> Result<()> {
+fn take_events(minion: &Arc<Minion>, mut stream: UnixStream) -> Result<()> {
     let (mut reader, mut chunk) = (Reader::default(), [0; 8 << 10]);
     loop {
         match stream.read(&mut chunk)? {
@@ -116,6 +118,7 @@ fn obey(minion: &Minion, Event { tag, mut data }: Event) -> Result<()> {
             minion.refresh(Refresh { grains: true, pillar: true })?
         }
         "module_refresh" => minion.refresh(Refresh { grains: true, pillar: false })?,
+        "beacons_refresh" => minion.alarm.ring(),
         "environ_setenv" => minion.jobs.set_environment(&data),
         "fire_master" => {
             data.retain(|key, value| key == "pretag" || key != "_stamp" && !value.is_null());
@@ -126,7 +129,7 @@ fn obey(minion: &Minion, Event { tag, mut data }: Event) -> Result<()> {
     Ok(())
 }
 
-fn answer(minion: &Minion, stream: UnixStream) -> Result<()> {
+fn answer(minion: &Arc<Minion>, stream: UnixStream) -> Result<()> {
     let answered = control::receive(&stream).and_then(|request| match request {
         Request::Refresh { grains, pillar } => {
             minion.refresh(Refresh { grains, pillar }).map(Value::from)
@@ -137,6 +140,19 @@ fn answer(minion: &Minion, stream: UnixStream) -> Result<()> {
                 .map(|uplink| &uplink.master().channel.settings().host)
                 .collect::<Vec<_>>()
                 .into())
+        }
+        Request::Entries(table) => {
+            let status =
+                if table == Table::Schedule { minion.schedule_status() } else { Map::new() };
+            let Entries { own, pillar, .. } = minion.entries(table);
+            Ok(vec![own, pillar, status].into())
+        }
+        Request::Edit(table, edit) => minion.edit(table, &edit).map(|()| true.into()),
+        Request::RunScheduled(name) => minion.run_scheduled(&name).map(|()| true.into()),
+        Request::StateRunEnded => {
+            minion.state_run_ended.store(true, Ordering::Relaxed);
+            minion.alarm.ring();
+            Ok(Value::Null)
         }
         Request::CheckConfiguration => {
             let config = Arc::new((minion.reload)()?);

@@ -151,6 +151,7 @@ impl Uplink {
         tracing::info!("Connected to the master {}", master.name);
         minion.fire("__master_connected", map! { "master" => &master.name });
         self.announce(minion);
+        minion.check_pillar_tables();
         minion.alarm.ring();
         loop {
             match Job::published(subscription.next_job()?, &master.name) {
