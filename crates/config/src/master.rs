@@ -36,14 +36,9 @@ impl Config {
         let mut standard = defaults::minion();
         standard.extend(inherited);
         let mut settings = master_defaults(standard);
-        let cachedir = match self.cachedir.ends_with("minion") {
-            true => self.cachedir.with_file_name("master"),
-            false => self.cachedir.join("master"),
-        };
-        settings.extend(map! {
-            "id" => &self.id, "nodegroups" => &self.nodegroups,
-            "extension_modules" => cachedir.join("extmods"), "cachedir" => cachedir,
-        });
+        // Templates then find the minion's own mine and modules, however the run was started.
+        let shared = ["cachedir", "extension_modules", "id", "nodegroups"];
+        settings.extend(shared.into_iter().filter_map(|name| Some((name, self.raw.get(name)?))));
         Self::load_master_over(settings, &self.config_dir, overrides)
     }
 

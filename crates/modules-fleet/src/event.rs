@@ -13,7 +13,7 @@ pub const MODULE: Module = Module {
     states: &[SENT, WAIT],
 };
 
-/// Fires an event on this minion's own bus. False if the minion is not running.
+/// Fires an event on this minion's own bus, or in an orchestration on the master's. False if the minion is not running.
 #[function]
 pub fn fire(
     cx: &Context,
@@ -22,6 +22,9 @@ pub fn fire(
     /// Its tag.
     tag: String,
 ) -> Result<bool> {
+    if cx.config().is_master() {
+        return cx.fleet()?.fire(&tag, data).map(|()| true);
+    }
     daemon(cx)?.fire(&tag, data)
 }
 
@@ -36,6 +39,9 @@ pub fn fire_master(
     /// Keys to put beside `data`.
     preload: Option<Map>,
 ) -> Result<bool> {
+    if cx.config().is_master() {
+        return fire(cx, data.parse().explain(|| "argument `data`")?, tag);
+    }
     let Some(master) = master(cx) else {
         tracing::warn!("The event {tag} is not sent: there is no master");
         return Ok(false);

@@ -28,13 +28,13 @@ pub const MODULE: Module = Module {
 /// Returns the grains that each minion last reported.
 #[function(lenient)]
 pub fn grains(cx: &Context, #[arg(flatten)] minions: Targeted) -> Result<Map> {
-    read(cx, &minions.target(), Store::grains)
+    read_or_ask(cx, &minions.target(), Store::grains, |minion| minion.grains().all())
 }
 
 /// Returns the pillar that each minion was last given.
 #[function(lenient)]
 pub fn pillar(cx: &Context, #[arg(flatten)] minions: Targeted) -> Result<Map> {
-    read(cx, &minions.target(), Store::pillar)
+    read_or_ask(cx, &minions.target(), Store::pillar, |minion| minion.pillar().data.clone())
 }
 
 /// Returns each minion's mine.
@@ -103,6 +103,21 @@ impl Clearing {
         let minions = client.select(&store, &FleetTarget::new(expression, &self.tgt_type))?;
         store.write(|batch| minions.iter().try_for_each(|id| clear(batch, id))).map(|()| true)
     }
+}
+
+/// A masterless machine stores nothing about itself, and is asked instead.
+fn read_or_ask(
+    cx: &Context,
+    target: &FleetTarget,
+    stored: fn(&Store, &MinionId) -> Result<Option<Map>>,
+    own: fn(&Context) -> Map,
+) -> Result<Map> {
+    let client = Client::of(cx)?;
+    if client.loopback_id().is_none() {
+        return read(cx, target, stored);
+    }
+    let minion = client.daemon_context()?;
+    Ok(cx.fleet()?.matching(target)?.into_iter().map(|id| (id, own(&minion))).collect())
 }
 
 pub fn read(

@@ -131,7 +131,7 @@ fn changes(entry: &Entry<'_>, settings: &Settings) -> Report {
     }
     let runs_states = matches!(&*entry.name, "state.orch" | "state.orchestrate" | "state.sls");
     let text = match runs_states.then(|| format(changes, settings)).flatten() {
-        Some(inner) => indented(&format!("\n{inner}")),
+        Some(inner) => format!("{:MARGIN$}{}", "", indented(&inner)),
         None => format!("\n{}", nested::format(changes, MARGIN, false, settings).trim_end()),
     };
     Report { text, changed: true }
