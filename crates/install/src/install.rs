@@ -65,7 +65,7 @@ pub fn install(layout: &Layout, request: &Request<'_>, report: Report<'_>) -> Re
         return Ok(());
     }
     if upgrade::call_off(layout, "`brine install` was run")? {
-        machine.say("Called off an upgrade that had been interrupted");
+        machine.say("Called off an unfinished upgrade");
     }
     let (old, older) = (layout.current(), layout.previous());
     let is_first = old.is_none();

@@ -2,6 +2,8 @@
 //!
 //! Releases share nothing else, so every release must keep these command lines and their answers.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -26,6 +28,12 @@ choice! {
 }
 
 pub(crate) fn version(binary: &Path) -> Result<String> {
+    // The C library would hand anything else, such as an archive, to a shell.
+    let mut start = Vec::new();
+    File::open(binary)?.take(4).read_to_end(&mut start)?;
+    if start != b"\x7fELF" && !start.starts_with(b"#!") {
+        bail!("it is not a program; an archive or a package must be unpacked first");
+    }
     let line = ask(binary, &["--version"], PATIENCE)?;
     match line.split_whitespace().collect::<Vec<_>>()[..] {
         ["brine", version, ..] => Release::named(version).map(|_| version.into()),
