@@ -17,6 +17,7 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_state::MODULES,
     brine_modules_orchestrate::MODULES,
     brine_modules_fleet::MODULES,
+    brine_modules_schedule::MODULES,
     brine_modules_database::MODULES,
     brine_modules_security::MODULES,
     brine_modules_tools::MODULES,

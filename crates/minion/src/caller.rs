@@ -9,6 +9,7 @@ use brine_function::services::Grains;
 use brine_function::{Context, Reply, Shelf};
 use brine_value::Map;
 
+use crate::control::LocalDaemon;
 use crate::remote::{self, Link};
 use crate::settings::Settings;
 use crate::spool::{Spool, Ticket};
@@ -21,7 +22,7 @@ pub struct Caller {
     bench: Workbench,
     link: Option<Link>,
     job: Job,
-    /// Lets `saltutil.running` see the call. One without a master writes nothing that it need not.
+    /// Lets `saltutil.running` see the call. One with neither master nor daemon writes nothing that it need not.
     ticket: Option<Ticket>,
 }
 
@@ -34,7 +35,9 @@ impl Caller {
         job: Job,
     ) -> Result<Self, Failure> {
         let link = link_if_needed(&config, &*grains)?;
-        let ticket = link.as_ref().and_then(|_| Spool::in_cache(&config.cachedir).admit(&job).ok());
+        let is_watched = link.is_some() || LocalDaemon(Arc::clone(&config)).is_running();
+        let ticket =
+            is_watched.then(|| Spool::in_cache(&config.cachedir).admit(&job).ok()).flatten();
         if let Some(ticket) = &ticket {
             ticket.note(&job, std::process::id());
         }

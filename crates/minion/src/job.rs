@@ -51,6 +51,10 @@ impl Job {
         self.load.get_str("fun")
     }
 
+    fn is_scheduled(&self) -> bool {
+        self.origin != Origin::Published && self.load.contains_key("schedule")
+    }
+
     /// Gives the return load. `pillar` is the one that the daemon holds.
     pub(crate) fn run(&self, bench: &Workbench, pillar: Option<&Pillar>) -> Map {
         let arguments = self.load.get("arg").and_then(Value::as_list).cloned().unwrap_or_default();
@@ -101,9 +105,10 @@ impl Job {
         }
     }
 
-    /// Those that the job asks for, and those of the `return` setting.
+    /// Those that the job asks for, and those of the `return` or `schedule_returner` setting.
     pub fn returners(&self, config: &Config) -> BTreeSet<String> {
-        [self.load.get("ret"), config.raw.get("return")].into_iter().flat_map(names).collect()
+        let setting = if self.is_scheduled() { "schedule_returner" } else { "return" };
+        [self.load.get("ret"), config.raw.get(setting)].into_iter().flat_map(names).collect()
     }
 
     /// The return of a job that has no result of its own.
@@ -142,7 +147,10 @@ impl Job {
             "fun_args" => self.load.get("arg").cloned().unwrap_or_else(|| List::new().into()),
         });
         let echoed = ["user", "master_id", "metadata"];
-        load.extend(echoed.into_iter().filter_map(|key| Some((key, self.load.get(key)?))));
+        let of_schedule =
+            ["schedule", "fun_args", "nocache"].into_iter().filter(|_| self.is_scheduled());
+        let echoed = echoed.into_iter().chain(of_schedule);
+        load.extend(echoed.filter_map(|key| Some((key, self.load.get(key)?))));
         load
     }
 
@@ -163,11 +171,19 @@ impl Job {
             );
         }
         let cx = bench.context(self, function, pillar)?;
-        self.check_returners(&cx).explain(|| "the job did not run")?;
+        // Nobody is there to see the refusal of a scheduled job.
+        if !self.is_scheduled() {
+            self.check_returners(&cx).explain(|| "the job did not run")?;
+        }
         if let Err(unknown) = cx.registry().function(function) {
             return Ok(failed(unknown.to_string()));
         }
-        let mut arguments = bind(arguments);
+        let mut arguments = if self.is_scheduled() {
+            let named = self.load.get("kwarg").and_then(Value::as_map).cloned().unwrap_or_default();
+            Arguments { positional: arguments.to_vec(), named }
+        } else {
+            bind(arguments)
+        };
         arguments.named.extend(self.details());
         cx.invoke(function, &arguments)
     }

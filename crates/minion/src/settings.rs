@@ -18,7 +18,7 @@ const REFUSED: [&str; 5] = [
     "source_ret_port",
 ];
 /// The minion is of use without these, so they do not keep it from starting.
-const IGNORED: [&str; 3] = ["beacons", "ext_job_cache", "schedule"];
+const IGNORED: [&str; 1] = ["ext_job_cache"];
 
 choice! {
     #[derive(Default)]

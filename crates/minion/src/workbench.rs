@@ -8,6 +8,7 @@ use brine_function::services::{
     Daemon, Grains, JobDetails, MasterLink, Pillar, PillarCell, Progress,
 };
 use brine_function::{Context, Shelf};
+use brine_schedule::Tables;
 use brine_value::{Map, Value};
 
 use crate::control::LocalDaemon;
@@ -70,7 +71,9 @@ impl Workbench {
             session.pillar = Arc::new(RemotePillar(link.clone()));
         }
         let services = &session.services;
-        services.put::<dyn Daemon>(Arc::new(LocalDaemon(Arc::clone(&self.config))));
+        let daemon = Arc::new(LocalDaemon(Arc::clone(&self.config)));
+        services.put::<dyn Daemon>(daemon.clone());
+        services.put::<dyn Tables>(daemon);
         services.put(Arc::new(JobDetails(job.details())));
         if let Some(link) = &self.link {
             services.put::<dyn MasterLink>(Arc::new(link.clone()));
@@ -90,6 +93,7 @@ impl Workbench {
 
     /// Keeps what makes the next job faster, and the return if `cache_jobs` asks for that.
     pub fn finish(&self, job: &Job, returned: &Map) {
+        LocalDaemon(Arc::clone(&self.config)).announce_end(job);
         if let Some(files) = &self.files {
             files.finish();
         }
