@@ -6,11 +6,14 @@ mod defaults;
 mod grains;
 mod hashutil;
 mod http;
+mod imports;
 mod log;
 mod lookup;
 mod matching;
+mod minion;
 mod pillar;
 mod random;
+mod release;
 mod saltutil;
 mod slsutil;
 mod store;
@@ -29,10 +32,13 @@ pub static MODULES: &[Module] = &[
     grains::MODULE,
     hashutil::MODULE,
     http::MODULE,
+    imports::MODULE,
     log::MODULE,
     matching::MODULE,
+    minion::MODULE,
     pillar::MODULE,
     random::MODULE,
+    release::MODULE,
     saltutil::MODULE,
     slsutil::MODULE,
     store::MODULE,

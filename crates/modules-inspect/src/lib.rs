@@ -17,6 +17,8 @@ pub static MODULES: &[Module] = &[
     dns::dig::MODULE,
     dns::DNSUTIL,
     network::MODULE,
+    network::firewall::MODULE,
+    network::netaddress::MODULE,
     ps::MODULE,
     status::MODULE,
     system::MODULE,

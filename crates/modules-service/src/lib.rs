@@ -49,6 +49,7 @@ pub static MODULES: &[Module] = &[
             states::RUNNING,
             units::MASKED_STATE,
             units::UNMASKED,
+            watch::MOD_WATCH,
         ],
     },
     supervisord::MODULE,

@@ -5,6 +5,25 @@ use brine_function::prelude::*;
 use crate::provider::{Kind, Verb, kind, provider};
 use crate::states::Service;
 
+choice! {
+    pub enum Watcher { Running = "running", Dead = "dead" }
+}
+
+/// Does now what `service.running` or `service.dead` does when a watched state has changed.
+#[state]
+pub fn mod_watch(
+    cx: &Context,
+    #[arg(flatten)] service: Service,
+    /// Which of the two states to act as.
+    #[arg(keyword)]
+    sfun: Watcher,
+) -> Result<Plan> {
+    match sfun {
+        Watcher::Running => refresh(cx, service),
+        Watcher::Dead => keep_stopped(cx, service),
+    }
+}
+
 /// Restarts or reloads the service, or starts it if it is not running.
 #[state(name = "mod_watch")]
 pub fn refresh(cx: &Context, #[arg(flatten)] service: Service) -> Result<Plan> {

@@ -5,10 +5,12 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use brine_function::prelude::*;
+use brine_function::services::Template;
 use brine_function::{Module, State};
 
 pub const DISK: Module = states("disk", "Disks and their space.", &[DISK_STATUS]);
-pub const LOOP: Module = states("loop", "Waiting for a function's answer.", &[UNTIL_NO_EVAL]);
+pub const LOOP: Module =
+    states("loop", "Waiting for a function's answer.", &[UNTIL, UNTIL_NO_EVAL]);
 pub const PROCESSES: Module = states("process", "Running processes.", &[ABSENT]);
 pub const STATUS: Module =
     states("status", "The machine's load and processes.", &[LOADAVG, PROCESS]);
@@ -189,19 +191,78 @@ fn until_no_eval(
         Map::new(),
         move |cx, outcome| {
             sleep(init_wait);
-            let (start, arguments) =
-                (Instant::now(), Arguments { positional: args, named: kwargs });
-            while !compare(cx, &compare_operator, &cx.call(&name, &arguments)?, &expected)? {
-                if start.elapsed().saturating_add(period) >= timeout {
-                    bail!("{name} did not answer as expected in time");
-                }
-                sleep(period);
-                cx.machine_changed();
-            }
+            let arguments = Arguments { positional: args, named: kwargs };
+            poll(cx, &name, &arguments, period, timeout, |answer| {
+                compare(cx, &compare_operator, &answer, &expected)
+            })?;
             outcome.say(format!("{name} answered as expected"));
             Ok(())
         },
     )
+}
+
+/// Calls a function again and again, until a condition holds.
+#[state(strict)]
+fn until(
+    /// The function.
+    name: String,
+    /// Its positional arguments.
+    #[arg(default)]
+    m_args: Vec<Value>,
+    /// Its named arguments.
+    #[arg(default)]
+    m_kwargs: Map,
+    /// A Jinja expression about the answer, `m_ret`, such as `m_ret['state'] == 'up'`.
+    condition: String,
+    /// How many seconds to wait between calls.
+    #[arg(default = Duration::from_secs(1))]
+    period: Duration,
+    /// How many seconds to keep trying.
+    #[arg(default = Duration::from_secs(60))]
+    timeout: Duration,
+) -> Plan {
+    Plan::change(
+        format!("{name} would be called until {condition}"),
+        Map::new(),
+        move |cx, outcome| {
+            let source = format!("{{% if {condition} %}}met{{% endif %}}");
+            let holds = |answer: Value| {
+                let variables = map! { "m_ret" => answer };
+                let template =
+                    Template { variables, ..Template::new("<condition>", source.as_bytes()) };
+                Ok(cx.renderer().render_text(cx, "jinja", &template)?.trim() == "met")
+            };
+            poll(
+                cx,
+                &name,
+                &Arguments { positional: m_args, named: m_kwargs },
+                period,
+                timeout,
+                holds,
+            )?;
+            outcome.say(format!("The condition {condition} was met"));
+            Ok(())
+        },
+    )
+}
+
+fn poll(
+    cx: &Context,
+    function: &str,
+    arguments: &Arguments,
+    period: Duration,
+    timeout: Duration,
+    is_expected: impl Fn(Value) -> Result<bool>,
+) -> Result<()> {
+    let start = Instant::now();
+    while !is_expected(cx.call(function, arguments)?)? {
+        if start.elapsed().saturating_add(period) >= timeout {
+            bail!("{function} did not answer as expected in time");
+        }
+        sleep(period);
+        cx.machine_changed();
+    }
+    Ok(())
 }
 
 fn compare(cx: &Context, operator: &str, answer: &Value, expected: &Value) -> Result<bool> {

@@ -12,10 +12,13 @@ mod logrotate;
 mod lvm;
 mod machine;
 mod mount;
+mod partition;
 mod selinux;
 mod ssh;
 mod sysctl;
+mod sysfs;
 mod timezone;
+mod xfs;
 
 use brine_function::Module;
 
@@ -41,6 +44,7 @@ pub static MODULES: &[Module] = &[
     logrotate::MODULE,
     lvm::MODULE,
     mount::MODULE,
+    partition::MODULE,
     selinux::BOOLEANS,
     selinux::FILES,
     selinux::MODE,
@@ -52,5 +56,7 @@ pub static MODULES: &[Module] = &[
     ssh::HOST_STATES,
     ssh::KEY_FUNCTIONS,
     sysctl::MODULE,
+    sysfs::MODULE,
     timezone::MODULE,
+    xfs::MODULE,
 ];

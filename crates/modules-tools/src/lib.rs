@@ -6,8 +6,10 @@ mod gem;
 mod git;
 mod npm;
 mod python;
+mod rabbitmq;
 mod report;
 mod rsync;
+mod temp;
 
 use brine_function::Module;
 
@@ -23,5 +25,10 @@ pub static MODULES: &[Module] = &[
     npm::MODULE,
     python::PIP,
     python::VIRTUALENV,
+    rabbitmq::MODULE,
+    rabbitmq::PLUGIN,
+    rabbitmq::USER,
+    rabbitmq::VHOST,
     rsync::MODULE,
+    temp::MODULE,
 ];

@@ -74,8 +74,13 @@ pub(crate) fn managed_exactly(cx: &Context, arguments: &Map, contents: &Value) -
 }
 
 fn plan(cx: &Context, mut file: Managed, inline: Option<Vec<u8>>) -> Result<Plan> {
-    let source = file.source.take().filter(Value::is_truthy);
-    if file.contents.is_given() && (source.is_some() || file.mode == Some(WantedMode::OfSource)) {
+    // A list that a template left empty names no source that exists, and must not make an empty file.
+    let has_contents = file.contents.is_given();
+    let source = file
+        .source
+        .take()
+        .filter(|source| source.is_truthy() || matches!(source, Value::List(_)) && !has_contents);
+    if has_contents && (source.is_some() || file.mode == Some(WantedMode::OfSource)) {
         bail!(
             "`contents`, `contents_pillar` and `contents_grains` cannot be used with `source` or `mode: keep`"
         );

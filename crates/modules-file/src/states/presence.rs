@@ -49,7 +49,9 @@ pub fn missing(
     /// The path to look for.
     name: UserPath,
 ) -> Plan {
-    if name.exists() {
+    if name.as_os_str().is_empty() {
+        Plan::failed("`name` is empty")
+    } else if name.exists() {
         Plan::failed(format!("Path {} exists", name.display()))
     } else {
         Plan::unchanged(format!("Path {} is missing", name.display()))

@@ -9,7 +9,7 @@ pub fn address(text: &str) -> Result<IpAddr> {
     ip::address(text).explain(|| format!("`{text}` is not an IP address"))
 }
 
-fn network_of(text: &str) -> Result<IpNet> {
+pub fn network_of(text: &str) -> Result<IpNet> {
     Ok(ip::interface(text)
         .explain(|| format!("`{text}` is not an address with a prefix length or netmask"))?
         .trunc())

@@ -1,8 +1,10 @@
 //! The `network` functions.
 
 mod arithmetic;
+pub(crate) mod firewall;
 pub(crate) mod hostname;
 mod interfaces;
+pub(crate) mod netaddress;
 mod probes;
 mod routing;
 mod sockets;

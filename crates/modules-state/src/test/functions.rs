@@ -327,7 +327,7 @@ pub fn opts_pkg(cx: &Context) -> Map {
     opts
 }
 
-/// Returns a module's name if Brine has that module, and otherwise empty text.
+/// Returns the name of what provides a module, such as `aptpkg` for `pkg`, or empty text.
 #[function]
 pub fn provider(
     cx: &Context,
@@ -337,14 +337,41 @@ pub fn provider(
     providers(cx).remove(module.as_str()).unwrap_or_else(|| "".into())
 }
 
-/// Lists the modules that have functions, each under its own name.
+/// Lists the modules that have functions, each with the name of what provides it.
 #[function]
 pub fn providers(cx: &Context) -> Map {
     cx.registry()
         .modules()
         .filter(|module| !module.functions.is_empty())
-        .map(|module| (module.name, module.name))
+        .map(|module| (module.name, salt_provider(cx, module.name).unwrap_or(module.name.into())))
         .collect()
+}
+
+/// Trees choose a branch by the name that Salt has for a provider.
+fn salt_provider(cx: &Context, module: &str) -> Option<Value> {
+    if let Some(chosen) =
+        cx.config().raw.get("providers").and_then(|providers| providers.get(module))
+    {
+        return Some(chosen.clone());
+    }
+    let grain = match module {
+        "service" if cx.grains().text("init") == "systemd" => {
+            return Some("systemd_service".into());
+        }
+        "pkg" | "service" => cx.grains().text("os_family"),
+        _ => return None,
+    };
+    let name = match (module, &*grain) {
+        ("pkg", "Debian") => "aptpkg",
+        ("pkg", "RedHat") => "yumpkg",
+        ("pkg", "Suse") => "zypperpkg",
+        ("pkg", "Arch") => "pacmanpkg",
+        ("pkg", "Alpine") => "apkpkg",
+        ("service", "Debian") => "debian_service",
+        ("service", "RedHat") => "rh_service",
+        _ => return None,
+    };
+    Some(name.into())
 }
 
 /// Logs a warning, and returns true.
