@@ -23,6 +23,7 @@ use brine_diagnostic::Result;
 use tokio::sync::Semaphore;
 
 use auth::Gate;
+pub use auth::User;
 use settings::Settings;
 
 /// As for the main thread: runners render templates.

@@ -10,6 +10,7 @@ mod name_service;
 mod options;
 mod printer;
 mod session;
+mod terminal;
 mod version;
 
 use std::process::ExitCode;

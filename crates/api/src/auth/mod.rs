@@ -5,6 +5,7 @@ mod pam;
 mod permissions;
 mod throttle;
 mod tokens;
+mod user;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -22,16 +23,10 @@ pub use permissions::Permissions;
 use permissions::Roll;
 use throttle::Throttle;
 use tokens::{Record, Tokens};
+pub use user::User;
 
 const DEFAULT_LIFETIME: Duration = Duration::from_hours(12);
 const NAME_BYTES: usize = 256;
-
-pub struct User {
-    pub name: String,
-    pub eauth: String,
-    pub groups: Vec<String>,
-    pub permissions: Permissions,
-}
 
 pub struct Token {
     pub secret: String,

@@ -9,7 +9,6 @@ use brine_diagnostic::{Diagnostic, Result, error};
 use brine_formats::argument;
 use brine_function::services::{Fleet, MasterCall};
 use brine_function::{Args, Arguments, Reply};
-use brine_master::access::Call;
 use brine_names::Jid;
 use brine_value::{List, Map, OneOrMany, Value, map};
 use brine_wire::bus::Event;
@@ -147,13 +146,9 @@ fn permitted_arguments(api: &Api, user: &User, kind: Kind, fields: Fields) -> An
     let mut named = kwarg.unwrap_or_default();
     named.extend(known);
     let words: Vec<Value> = published_form(arg.0, named).parse().map_err(Diagnostic::from)?;
-    if !user.permissions.allow_on_master(kind, &Call { function: &fun, arguments: &words }) {
-        let (name, client) = (&user.name, kind_name(kind));
-        tracing::warn!("{name} is not permitted to run the {client} function {fun:?}");
-        return Err(Failure::unauthorized(format!(
-            "{name} is not permitted to run that {client} function"
-        )));
-    }
+    user.require_permission(kind, &fun, &words)
+        .inspect_err(|problem| tracing::warn!("{problem}"))
+        .map_err(Failure::unauthorized)?;
     signature.map_err(Failure::bad_request)?;
     warn_of_unused(&fun, unused.iter().map(|(name, _)| name));
     let (positional, mut named) = argument::parse_input(words, &[]);

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use brine_client::{Client, Login, is_refusal};
+use brine_client::{Client, is_refusal};
 use brine_diagnostic::Diagnostic;
-use brine_function::services::{BatchSize, Batching, Fleet, FleetJob, FleetTarget, JobUpdate};
+use brine_function::services::{
+    Absent, BatchSize, Batching, Fleet, FleetJob, FleetTarget, Gathered, JobUpdate, MinionReturn,
+};
 use brine_function::{Args, Arguments};
 use brine_value::{Map, OneOrMany, Value, map};
 
@@ -146,23 +148,34 @@ fn prepare(api: &Api, user: &User, call: &Map) -> Answer<Prepared> {
         gather_job_timeout,
         ..FleetJob::new(target, "", Arguments::new())
     };
-    let login = Login { user: user.name.clone(), permissions: user.permissions.on_minions() };
-    Ok(Prepared { client: api.client.acting_for(login), job, full_return })
+    Ok(Prepared { client: api.client.acting_for(user.login()), job, full_return })
 }
 
 impl Prepared {
     fn gather(self, api: &Api) -> Answer<Value> {
-        let mut gathered =
+        let Gathered { published, returns, absent } =
             self.client.gather(&self.job).map_err(|problem| failure(api, problem))?;
-        for returned in gathered.returns.values_mut().filter(|_| self.full_return) {
-            let mut full = map! {
-                "ret" => &returned.value, "retcode" => returned.retcode, "jid" => gathered.published.jid.as_ref(),
-            };
-            full.extend(returned.outputter.as_ref().map(|outputter| ("out", outputter)));
-            returned.value = full.into();
-        }
-        Ok(gathered.values().into())
+        let absent = absent.into_iter().map(|(minion, absent)| (minion, no_return(&absent)));
+        let result = |MinionReturn { value, retcode, outputter }| {
+            if !self.full_return {
+                return value;
+            }
+            let mut full =
+                map! { "ret" => value, "retcode" => retcode, "jid" => published.jid.as_ref() };
+            full.extend(outputter.map(|outputter| ("out", outputter)));
+            full.into()
+        };
+        let results =
+            returns.into_iter().chain(absent).map(|(minion, returned)| (minion, result(returned)));
+        Ok(results.collect::<Map>().into())
     }
+}
+
+/// Clients look for Salt's first line.
+fn no_return(absent: &Absent) -> MinionReturn {
+    let cause = if absent.was_sent { "No response" } else { "Not connected" };
+    let value = format!("Minion did not return. [{cause}]").into();
+    MinionReturn { value, retcode: 1, outputter: Some("no_return".into()) }
 }
 
 fn failure(api: &Api, problem: Diagnostic) -> Failure {

@@ -1,6 +1,7 @@
 //! The commands, by Salt's names and as subcommands of `brine`.
 
 mod api;
+mod api_login;
 mod call;
 mod cp;
 mod exec;

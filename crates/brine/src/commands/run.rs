@@ -14,8 +14,9 @@ use brine_output::Outputter;
 use brine_value::{Map, Value};
 use clap::Parser;
 
+use crate::commands::api_login::LoginOptions;
 use crate::commands::master::fleets;
-use crate::commands::master::shared::{self, LoginOptions, seconds};
+use crate::commands::master::shared::{self, seconds};
 use crate::exit::{Ending, Status};
 use crate::options::{self, CommonOptions, OutputOptions, Overrides};
 use crate::printer::{Printer, print_line};
@@ -64,7 +65,6 @@ struct Options {
 
 impl Options {
     fn settings(&self) -> Result<Map> {
-        self.login.refuse()?;
         let mut settings = Map::new();
         settings.set("timeout", self.timeout.map(|timeout| timeout.as_secs_f64()));
         settings.switch_on("skip_grains", self.skip_grains);
@@ -83,6 +83,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
         return print_manuals(&client, options.function.as_deref().unwrap_or_default());
     };
     if options.is_async && options.detached.is_none() {
+        options.login.refuse_for("--async")?;
         client.require_runner(&function)?;
         let jid = shared::detach("salt-run", words, options.jid.as_deref())?;
         eprintln!(
@@ -92,7 +93,12 @@ pub fn run(words: Vec<OsString>) -> Ending {
     }
 
     let mut printer = Printer::new(&config.raw)?;
-    let words = options.arguments.iter().map(|word| Value::text_or_bytes(word.as_bytes()));
+    let words: Vec<_> =
+        options.arguments.iter().map(|word| Value::text_or_bytes(word.as_bytes())).collect();
+    let user = options.login.log_in(&config)?;
+    if let Some(user) = &user {
+        user.require_permission(Kind::Runner, &function, &words)?;
+    }
     let (positional, named) = argument::parse_input(words, &options.no_parse);
     let jid = options.detached.or(options.jid).unwrap_or_else(|| Jid::generate().to_string());
     if config.flag("show_jid") {
@@ -102,7 +108,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
         function,
         arguments: Arguments { positional, named },
         jid: Some(jid),
-        user: None,
+        user: user.map(|user| user.name),
     };
     let reply = client.run_runner(&call)?;
     let retcode = retcode(&reply);

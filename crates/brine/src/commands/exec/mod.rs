@@ -28,7 +28,10 @@ pub fn run(words: Vec<OsString>) -> Ending {
         return Ok(Status::SUCCESS);
     }
     let mut job = options.job().map_err(|problem| Status::USAGE.because(problem))?;
-    let client = shared::client(&config)?;
+    let mut client = shared::client(&config)?;
+    if let Some(user) = options.login.log_in(&config)? {
+        client = client.acting_for(user.login());
+    }
     let mut printer = Printer::new(&config.raw)?;
     if options.preview_target {
         let minions = client.matching(&job.target)?;
@@ -42,6 +45,9 @@ pub fn run(words: Vec<OsString>) -> Ending {
         job.batch = Some(options.safe_batching(&config.raw)?);
     }
     if options.is_async && options.detached.is_none() {
+        if job.batch.is_some() {
+            options.login.refuse_for("batches in the background")?;
+        }
         return start(&client, &job, words);
     }
 

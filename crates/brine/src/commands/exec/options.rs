@@ -11,7 +11,8 @@ use brine_function::services::{BatchSize, Batching, FleetJob};
 use brine_value::{List, Map, Value};
 use clap::Parser;
 
-use crate::commands::master::shared::{LoginOptions, TargetOptions, seconds};
+use crate::commands::api_login::LoginOptions;
+use crate::commands::master::shared::{TargetOptions, seconds};
 use crate::options::{CommonOptions, OutputOptions, Overrides};
 
 /// Runs a function on the minions that a target names
@@ -118,7 +119,7 @@ pub struct Options {
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
-    login: LoginOptions,
+    pub login: LoginOptions,
     #[command(flatten)]
     pub common: CommonOptions,
     #[command(flatten)]
@@ -132,7 +133,6 @@ fn batch_size(word: &str) -> Result<BatchSize, brine_value::TypeError> {
 impl Options {
     /// The settings that these options override.
     pub fn settings(&self) -> Result<Map> {
-        self.login.refuse()?;
         if self.module_executors.is_some() || self.executor_opts.is_some() {
             bail!("Brine does not support the options --module-executors and --executor-opts");
         }

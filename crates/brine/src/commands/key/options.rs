@@ -8,12 +8,13 @@ use brine_value::Map;
 use clap::Parser;
 use clap::builder::BoolishValueParser;
 
-use crate::commands::master::shared::LoginOptions;
+use crate::commands::api_login::LoginOptions;
 use crate::options::{CommonOptions, OutputOptions, Overrides};
 
 /// Lists, accepts, rejects and deletes minions' keys
 #[derive(Parser)]
-#[command(mut_arg("log_level", |option| option.short(None)), mut_arg("eauth", |option| option.short(None)))]
+#[command(mut_arg("log_level", |option| option.short(None)), mut_arg("eauth", |option| option.short(None).hide(true)))]
+#[command(mut_arg("username", |option| option.hide(true)), mut_arg("password", |option| option.hide(true)))]
 pub struct Options {
     /// List the keys that are: pre (unaccepted), acc, rej, den or all
     #[arg(short, long, value_name = "STANDING")]
@@ -116,7 +117,7 @@ pub struct Options {
 impl Options {
     /// The settings that these options override.
     pub fn settings(&self) -> Result<Map> {
-        self.login.refuse()?;
+        self.login.refuse_for("salt-key")?;
         let mut settings = Map::new();
         settings.set("user", self.user.as_ref());
         settings.set("rotate_aes_key", self.rotate_aes_key);

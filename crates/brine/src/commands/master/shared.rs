@@ -153,31 +153,3 @@ impl TargetOptions {
         Ok(FleetTarget { expression, kind: kind.into(), delimiter: self.delimiter.clone() })
     }
 }
-
-/// Salt's options for logging in, parsed only to say plainly that Brine's commands lack them.
-#[derive(Args)]
-pub struct LoginOptions {
-    #[arg(short = 'a', long = "auth", aliases = ["eauth", "external-auth"], hide = true)]
-    eauth: Option<String>,
-    #[arg(short = 'T', long = "make-token", hide = true)]
-    mktoken: bool,
-    #[arg(long, hide = true)]
-    username: Option<String>,
-    #[arg(long, hide = true)]
-    password: Option<String>,
-}
-
-impl LoginOptions {
-    pub fn refuse(&self) -> Result<()> {
-        if self.eauth.is_some()
-            || self.mktoken
-            || self.username.is_some()
-            || self.password.is_some()
-        {
-            bail!(
-                "Brine's commands do not log in through `external_auth`; `publisher_acl` lets other users run jobs"
-            );
-        }
-        Ok(())
-    }
-}

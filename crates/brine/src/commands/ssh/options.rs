@@ -1,17 +1,15 @@
 //! The command line of `salt-ssh`.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
-use brine_diagnostic::{Explain, Result, bail};
+use brine_diagnostic::Result;
 use brine_target::Kind;
 use brine_value::Map;
 use clap::Parser;
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use crate::options::{CommonOptions, OutputOptions, Overrides};
+use crate::terminal::ask_password;
 
 /// Runs a function on hosts that have no minion, over ssh
 #[derive(Parser)]
@@ -188,21 +186,4 @@ impl Login {
         settings.set("ssh_keepalive_count_max", self.ssh_keepalive_count_max);
         Ok(())
     }
-}
-
-fn ask_password() -> Result<String> {
-    let terminal = File::options().read(true).write(true).open("/dev/tty");
-    let mut terminal = terminal.explain(|| "--askpass needs a terminal")?;
-    let usual = tcgetattr(&terminal)?;
-    let mut hidden = usual.clone();
-    hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-    tcsetattr(&terminal, OptionalActions::Now, &hidden)?;
-    let mut password = String::new();
-    let read = write!(terminal, "Password: ")
-        .and_then(|()| BufReader::new(&terminal).read_line(&mut password));
-    tcsetattr(&terminal, OptionalActions::Now, &usual)?;
-    if read? == 0 {
-        bail!("no password was given");
-    }
-    Ok(password.trim_end_matches('\n').to_owned())
 }
