@@ -8,13 +8,12 @@ use brine_value::{List, Map, Value, map};
 use crate::{Config, Layers, defaults};
 
 /// Settings that Salt honours, and whose loss would change what the fleet does or weaken it.
-const REFUSED: [&str; 8] = [
+const REFUSED: [&str; 7] = [
     "cluster_id",
     "event_return",
     "ext_job_cache",
     "key_pass",
     "order_masters",
-    "schedule",
     "signing_key_pass",
     "syndic_master",
 ];
