@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
+use brine_api::Api;
 use brine_config::Config;
 use brine_diagnostic::{Result, error};
 use brine_function::services::Daemon;
@@ -13,6 +14,7 @@ use brine_install::{CONFIG_FOLDER, Layout};
 use brine_minion::LocalDaemon;
 use brine_value::{Map, map};
 
+use crate::commands::master::shared;
 use crate::exit::{Ending, Status};
 use crate::printer::print_line;
 use crate::{identity, logging};
@@ -35,11 +37,15 @@ pub fn probe(words: Vec<OsString>) -> Ending {
     let config = match words[..] {
         ["minion"] => return print_line(reach()?.to_string()).map(|()| Status::SUCCESS),
         ["configuration", "minion"] => {
-            let config = Config::load(folder, overrides)?;
+            let config = Arc::new(Config::load(folder, overrides)?);
             brine_minion::daemon::check(&config).map(|()| config)?
         }
-        ["configuration", "master" | "api"] => {
-            let config = Config::load_master(folder, overrides)?;
+        ["configuration", "api"] => {
+            let config = Arc::new(Config::load_master(folder, overrides)?);
+            Api::new(Arc::clone(&config), shared::client(&config)?).map(|_| config)?
+        }
+        ["configuration", "master"] => {
+            let config = Arc::new(Config::load_master(folder, overrides)?);
             brine_master::check(&config).map(|()| config)?
         }
         _ => return Err(Status::USAGE.because(error!("brine probe: unknown question"))),
