@@ -1,4 +1,4 @@
-//! Which events a user sees: those that tell nothing that the user's permissions could not find out.
+//! Which events a user sees: those about work that the user may do.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -12,13 +12,14 @@ use crate::auth::Permissions;
 
 /// How long the minions of a target are remembered.
 const FRESH: Duration = Duration::from_secs(2);
-const REMEMBERED_JOBS: usize = 10_000;
+const REMEMBERED_WORK: usize = 50_000;
 
 pub struct Sight<'a> {
     permissions: Permissions,
     minions: Minions<'a>,
-    /// The jobs whose start the user saw. Their later events do not repeat the function.
-    jobs: HashSet<String>,
+    /// Each job and minion whose start the user saw, since progress events do not repeat the function.
+    /// The job alone would not do: batches share its id, and a later one may be on other minions.
+    work: HashSet<(String, String)>,
 }
 
 struct Minions<'a> {
@@ -31,7 +32,7 @@ impl<'a> Sight<'a> {
         Self {
             permissions,
             minions: Minions { client, by_target: HashMap::new() },
-            jobs: HashSet::new(),
+            work: HashSet::new(),
         }
     }
 
@@ -47,12 +48,12 @@ impl<'a> Sight<'a> {
             self.may(Kind::Runner, "jobs.list_job") || self.may(Kind::Runner, "jobs.lookup_jid");
         let is_shown = match tag.split('/').collect::<Vec<_>>().as_slice() {
             ["salt", "job" | "run", ..] if reads_jobs => true,
-            ["salt", "job", jid, "new"] => {
-                self.could_start(&data, "arg", "minions") && self.remember(jid)
+            ["salt", "job", jid, "new"] => self.sees_start(jid, &data),
+            ["salt", "job", jid, stage, minion, ..] => {
+                self.work.contains(&(jid.to_string(), minion.to_string()))
+                    || (*stage == "ret" && self.could_start(&data, "fun_args", "id"))
             }
-            ["salt", "job", jid, ..] => {
-                self.jobs.contains(*jid) || self.could_start(&data, "fun_args", "id")
-            }
+            ["salt", "job", ..] => false,
             ["salt", "run", ..] => self.could_call(Kind::Runner, &data),
             ["salt", "wheel", ..] => self.could_call(Kind::Wheel, &data),
             ["salt", "auth" | "key" | "presence", ..] => self.may(Kind::Wheel, "key.list_all"),
@@ -101,11 +102,15 @@ impl<'a> Sight<'a> {
             && functions.iter().enumerate().all(is_permitted)
     }
 
-    fn remember(&mut self, jid: &str) -> bool {
-        if self.jobs.len() >= REMEMBERED_JOBS {
-            self.jobs.clear();
+    fn sees_start(&mut self, jid: &str, data: &Map) -> bool {
+        if !self.could_start(data, "arg", "minions") {
+            return false;
         }
-        self.jobs.insert(jid.into());
+        if self.work.len() >= REMEMBERED_WORK {
+            self.work.clear();
+        }
+        let minions = data.get("minions").and_then(Value::as_list).into_iter().flatten();
+        self.work.extend(minions.map(|minion| (jid.to_owned(), minion.to_string())));
         true
     }
 }
