@@ -3,6 +3,7 @@
 mod api;
 mod api_login;
 mod call;
+mod cloud;
 mod cp;
 mod exec;
 mod install;
@@ -95,6 +96,12 @@ const COMMANDS: &[Command] = &[
         salt_name: Some("salt-ssh"),
         about: "Run a function on hosts that have no minion",
         run: ssh::run,
+    },
+    Command {
+        name: "cloud",
+        salt_name: Some("salt-cloud"),
+        about: "Make machines, and put a minion on each",
+        run: cloud::run,
     },
     Command { name: "ssh-agent", salt_name: None, about: "", run: ssh::agent },
     Command {

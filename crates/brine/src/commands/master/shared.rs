@@ -29,6 +29,7 @@ static RUNNER_TABLES: &[&[Module]] = &[
     brine_modules_runners::RUNNERS,
     brine_modules_orchestrate::RUNNERS,
     brine_modules_sources::RUNNERS,
+    brine_cloud::RUNNERS,
     brine_python::RUNNER_MODULES,
 ];
 static WHEEL_TABLES: &[&[Module]] = &[brine_modules_runners::WHEEL];
