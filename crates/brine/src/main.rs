@@ -26,7 +26,11 @@ const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
     name_service::use_built_in_sources();
-    brine_config::follow_links_with(brine_modules_sources::follow_link);
+    brine_config::follow_links_with(|settings, uri| {
+        // An offline command leaves links as they are.
+        let is_offline = brine_host::process::ban::is_imposed();
+        if is_offline { Ok(None) } else { brine_modules_sources::follow_link(settings, uri) }
+    });
     let run = || commands::run(std::env::args_os().collect());
     let status = match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
         Ok(command) => command.join().unwrap_or(Status::INTERNAL_ERROR),

@@ -3,6 +3,7 @@
 mod api;
 mod api_login;
 mod call;
+mod check;
 mod cloud;
 mod cp;
 mod exec;
@@ -65,6 +66,24 @@ const COMMANDS: &[Command] = &[
         salt_name: Some("salt-cp"),
         about: "Copy files to minions",
         run: cp::run,
+    },
+    Command {
+        name: "check",
+        salt_name: None,
+        about: "Find the mistakes in a state tree, offline",
+        run: check::run,
+    },
+    Command {
+        name: "explain",
+        salt_name: None,
+        about: "Tell where a pillar value or a state comes from",
+        run: check::explain::run,
+    },
+    Command {
+        name: "diff",
+        salt_name: None,
+        about: "Show what a change to a tree would change for each minion",
+        run: check::run_diff,
     },
     Command {
         name: "lab",
