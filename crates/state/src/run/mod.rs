@@ -336,8 +336,10 @@ impl Run<'_, '_> {
     /// A masterless machine has nobody to tell.
     fn fire_event(&self, chunk: &Chunk, entry: &Map) {
         let config = self.cx.config();
-        let Some(wanted) =
-            chunk.low.get("fire_event").filter(|wanted| wanted.is_truthy() && !config.masterless)
+        let Some(wanted) = chunk
+            .low
+            .get("fire_event")
+            .filter(|wanted| wanted.is_truthy() && (config.is_master() || !config.masterless))
         else {
             return;
         };
