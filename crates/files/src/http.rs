@@ -10,9 +10,11 @@ use brine_config::HttpSettings;
 use brine_function::{Explain, Result, bail};
 use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{self, Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
 use ureq::{Agent, Proxy, ProxyProtocol};
 
 use crate::Url;
+use crate::proxy::Forwarding;
 
 pub struct Request {
     pub method: String,
@@ -98,7 +100,7 @@ impl Request {
         if !self.compressed {
             config = config.accept_encoding("identity");
         }
-        Ok(config.build().new_agent())
+        Ok(Agent::with_parts(config.build(), Forwarding::default(), DefaultResolver::default()))
     }
 
     fn tls(&self, settings: &HttpSettings) -> Result<TlsConfig> {

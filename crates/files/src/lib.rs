@@ -5,6 +5,7 @@ mod ftp;
 pub mod git;
 pub mod http;
 mod layered;
+mod proxy;
 mod roots;
 mod url;
 
