@@ -74,6 +74,9 @@ impl Cloud {
         let launch = Launch { machine, id: &order.record.launch_id, half_made: half_made.as_ref() };
         let started = driver.start(self, &launch).explain(|| "starting the machine")?;
         record.machine = Some(started.id.clone());
+        if driver.makes_machines() {
+            save(&record)?;
+        }
         let mut details = started.details.clone();
         match deployment {
             Some(deployment) => {

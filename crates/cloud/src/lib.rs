@@ -17,7 +17,7 @@ mod record;
 mod runner;
 mod settings;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 
 use brine_client::Client;
@@ -42,6 +42,7 @@ pub struct Cloud {
     master: Arc<Client>,
     catalog: Catalog,
     progress: Progress,
+    master_is_running: OnceLock<Result<()>>,
 }
 
 /// What to show of work on several machines, some of which may have failed.
@@ -63,7 +64,13 @@ impl Cloud {
     /// Reads the cloud files beside the master's. `overrides` win over every one of them.
     pub fn load(cx: &Context, overrides: Map, progress: Progress) -> Result<Self> {
         let catalog = Catalog::load(cx.config(), overrides)?;
-        Ok(Self { cx: cx.clone(), master: Client::of(cx)?, catalog, progress })
+        Ok(Self {
+            cx: cx.clone(),
+            master: Client::of(cx)?,
+            catalog,
+            progress,
+            master_is_running: OnceLock::new(),
+        })
     }
 
     /// Fires `salt/cloud/NAME/STEP`. The work goes on if no master hears it.

@@ -15,7 +15,21 @@ use crate::Cloud;
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
 const PING_PAUSE: Duration = Duration::from_millis(300);
 
+/// For a master that has only just been started.
+const MASTER_PATIENCE: Duration = Duration::from_secs(2);
+
 impl Cloud {
+    pub(crate) fn require_master(&self) -> Result<()> {
+        let start = Instant::now();
+        let ask = || loop {
+            match self.master.presence() {
+                Err(_) if start.elapsed() < MASTER_PATIENCE => thread::sleep(PING_PAUSE),
+                outcome => return outcome.map(drop),
+            }
+        };
+        self.master_is_running.get_or_init(ask).clone()
+    }
+
     pub(crate) fn answers(&self, id: &str) -> Result<bool> {
         let job = FleetJob {
             timeout: Some(PING_TIMEOUT),

@@ -111,8 +111,10 @@ impl Cloud {
         let half_made = match found {
             Some(found) if found.node.state == State::Silent => None,
             Some(found) => {
-                let is_ours =
-                    |record: &Record| record.machine.as_ref().is_none_or(|id| *id == found.node.id);
+                let is_ours = |record: &Record| {
+                    record.machine.as_ref() == Some(&found.node.id)
+                        || found.node.launch_id.as_ref() == Some(&record.launch_id)
+                };
                 if !unfinished.as_ref().is_some_and(is_ours) {
                     return Ok(Verdict::Exists { provider: provider.full_name() });
                 }
@@ -125,8 +127,7 @@ impl Cloud {
         if let Some(deployment) = &deployment {
             platform.map_or(Ok(()), |platform| deployment.check_platform(&platform))?;
             if deployment.waits_for_minion() {
-                self.master
-                    .presence()
+                self.require_master()
                     .explain(|| "the master must be running, to ping the new minion")?;
             }
             let may_replace = half_made.is_some() || settings.flag("force_minion_config", false);

@@ -54,6 +54,8 @@ pub struct Node {
     pub name: String,
     pub id: String,
     pub state: State,
+    /// That of the [`Launch`] that made it, if the provider remembers.
+    pub launch_id: Option<String>,
     /// What a full query shows.
     pub details: Map,
 }

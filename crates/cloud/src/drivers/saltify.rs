@@ -29,7 +29,7 @@ impl Driver for Saltify {
         let target = FleetTarget::new("salt-cloud:driver:saltify", "grain");
         let mut nodes = Vec::new();
         // With no master running, no minion answers.
-        if cloud.master.presence().is_ok() {
+        if cloud.require_master().is_ok() {
             let job = FleetJob::new(target, "grains.items", Arguments::new());
             for (id, returned) in cloud.master.gather(&job)?.returns {
                 let Value::Map(grains) = returned.value else { continue };
@@ -44,7 +44,13 @@ impl Driver for Saltify {
         for (name, record) in records {
             if nodes.iter().all(|node| node.name != name) {
                 let details = summary(&record.minion, Value::Null, "unreachable", &[]);
-                nodes.push(Node { id: name.clone(), name, state: State::Silent, details });
+                nodes.push(Node {
+                    id: name.clone(),
+                    name,
+                    state: State::Silent,
+                    details,
+                    launch_id: None,
+                });
             }
         }
         Ok(nodes)
@@ -140,7 +146,13 @@ fn answering(name: &str, mut grains: Map) -> Node {
     let summary = summary(grains.get_str("id").unwrap_or(name), profile, "running", &addresses);
     grains.retain(|grain, _| !BULKY.iter().any(|bulky| grain == bulky));
     grains.extend(summary);
-    Node { name: name.into(), id: name.into(), state: State::Present, details: grains }
+    Node {
+        name: name.into(),
+        id: name.into(),
+        state: State::Present,
+        details: grains,
+        launch_id: None,
+    }
 }
 
 fn summary(id: &str, profile: Value, state: &str, addresses: &[IpAddr]) -> Map {

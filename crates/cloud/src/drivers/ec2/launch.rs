@@ -62,7 +62,7 @@ impl Blueprint {
         let call = with_network(call, api, settings)?;
 
         let image = describe_image(api, &image_id)?;
-        let (mappings, volumes) = disks(settings, xml::text(&image, "rootDeviceName"))?;
+        let (mappings, volumes) = disks(settings, &image)?;
         let platform = xml::text(&image, "architecture")
             .map(|name| format!("Linux {}", if name == "arm64" { "aarch64" } else { name }));
         Ok(Self { call: call.with("BlockDeviceMapping", mappings), platform, volumes })
@@ -194,15 +194,18 @@ fn only(
     }
 }
 
-fn disks(settings: &Settings, root_device: Option<&str>) -> Result<(Vec<Map>, Vec<Volume>)> {
+fn disks(settings: &Settings, image: &Value) -> Result<(Vec<Map>, Vec<Volume>)> {
     let mut mappings: Vec<Map> = settings.list("block_device_mappings")?;
     if let Some(deletes) = settings.get::<bool>("del_root_vol_on_destroy")? {
-        let root = root_device.explain(
+        let root = xml::text(image, "rootDeviceName").explain(
             || "`del_root_vol_on_destroy` needs the image's root device, which EC2 does not tell",
         )?;
         let is_root = |mapping: &Map| mapping.get_str("DeviceName") == Some(root);
         if !mappings.iter().any(is_root) {
-            mappings.push(map! { "DeviceName" => root });
+            let mut of_image = xml::items(image, "blockDeviceMapping").iter();
+            let disk = of_image.find(|disk| xml::text(disk, "deviceName") == Some(root));
+            let size = disk.and_then(|disk| xml::text(disk, "ebs:volumeSize"));
+            mappings.push(map! { "DeviceName" => root, "Ebs.VolumeSize" => size });
         }
         for mapping in mappings.iter_mut().filter(|mapping| is_root(mapping)) {
             mapping.insert("Ebs.DeleteOnTermination", deletes);

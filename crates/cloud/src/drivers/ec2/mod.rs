@@ -194,10 +194,13 @@ fn node(instance: &Value) -> Node {
         "private_ips" => address("privateIpAddress"),
         "public_ips" => address("ipAddress"),
     });
+    let launch_id =
+        text("clientToken").and_then(|token| token.split_once('-')).map(|(id, _)| id.into());
     let is_gone = matches!(text("instanceState:name"), Some("shutting-down" | "terminated"));
     Node {
         name: name.into(),
         id: id.into(),
+        launch_id,
         state: if is_gone { State::Gone } else { State::Present },
         details,
     }

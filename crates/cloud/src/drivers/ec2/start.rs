@@ -61,7 +61,8 @@ pub fn start(api: &Api, cloud: &Cloud, launch: &Launch<'_>) -> Result<Started> {
 /// The token is the same whenever the launch and its parameters are, so EC2 makes one instance for all retries.
 fn run_instance(api: &Api, call: &Call, launch_id: &str) -> Result<String> {
     for generation in 0..MAX_GENERATIONS {
-        let token = Algorithm::Sha256.hex(format!("{launch_id} {generation} {}", call.body()));
+        let digest = Algorithm::Sha256.hex(call.body());
+        let token = format!("{launch_id}-{generation}-{digest:.16}");
         let answer = api.call(&call.clone().with("ClientToken", token))?;
         let instance = xml::items(&answer, "instancesSet").first().map(node);
         let instance = instance.explain(|| "RunInstances names no instance")?;
