@@ -183,7 +183,10 @@ fn is_other_than_states(cx: &Context, saltenv: &str, sls: &str) -> bool {
     let found = [format!("{stem}.sls"), format!("{stem}/init.sls")]
         .into_iter()
         .find_map(|name| Some((cx.files().locate(cx, saltenv, &name).ok()??, name)));
-    let mut pillar_roots = cx.config().pillar_roots.0.iter().flat_map(|(_, roots)| roots);
+    let file_roots = cx.config().file_roots.get(saltenv).unwrap_or_default();
+    let pillar_roots = cx.config().pillar_roots.0.iter().flat_map(|(_, roots)| roots);
+    let mut pillar_roots =
+        pillar_roots.filter(|root| !file_roots.iter().any(|states| states.starts_with(root)));
     found.is_none_or(|(path, name)| {
         name == *cx.config().top.path || pillar_roots.any(|root| path.starts_with(root))
     })
