@@ -1,8 +1,10 @@
-//! Every built-in function and state.
+//! Every built-in function, state and runner.
 
 use brine_function::{Module, Registry};
 
 pub static MINION: Registry = Registry::new(MINION_TABLES).extended_by(&brine_python::MINION);
+pub static RUNNERS: Registry = Registry::new(RUNNER_TABLES).extended_by(&brine_python::RUNNERS);
+pub static WHEEL: Registry = Registry::new(WHEEL_TABLES);
 
 static MINION_TABLES: &[&[Module]] = &[
     brine_modules_accounts::MODULES,
@@ -27,3 +29,12 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_python::MODULES,
     crate::commands::master::saltutil::MODULES,
 ];
+
+static RUNNER_TABLES: &[&[Module]] = &[
+    brine_modules_runners::RUNNERS,
+    brine_modules_orchestrate::RUNNERS,
+    brine_modules_sources::RUNNERS,
+    brine_cloud::RUNNERS,
+    brine_python::RUNNER_MODULES,
+];
+static WHEEL_TABLES: &[&[Module]] = &[brine_modules_runners::WHEEL];

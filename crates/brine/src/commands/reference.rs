@@ -26,30 +26,46 @@ const NOTICE: &str =
 pub fn run(words: Vec<OsString>) -> Ending {
     let Options { folder } = Options::try_parse_from(words).map_err(options::usage)?;
     fs::create_dir_all(&folder).explain(|| format!("cannot make {}", folder.display()))?;
-    for (name, text) in pages(library::MINION) {
+    let master_pages = [
+        ("runners.md".into(), single_page("Runners", library::RUNNERS)),
+        ("wheel.md".into(), single_page("Wheel functions", library::WHEEL)),
+    ];
+    for (name, text) in pages(library::MINION).into_iter().chain(master_pages) {
         let path = folder.join(name);
         fs::write(&path, text).explain(|| format!("cannot write {}", path.display()))?;
     }
     Ok(Status::SUCCESS)
 }
 
-fn pages(registry: Registry) -> Vec<(String, String)> {
-    let mut modules: BTreeMap<&str, Vec<&Module>> = BTreeMap::new();
+/// Several crates may each add a part to one module.
+fn parts_by_module(registry: Registry) -> BTreeMap<&'static str, Vec<&'static Module>> {
+    let mut modules: BTreeMap<_, Vec<_>> = BTreeMap::new();
     registry.modules().for_each(|part| modules.entry(part.name).or_default().push(part));
+    modules
+}
 
+fn functions_of(parts: &[&'static Module]) -> Vec<&'static Signature> {
+    parts.iter().flat_map(|part| part.functions).map(|function| &function.signature).collect()
+}
+
+fn single_page(title: &str, registry: Registry) -> String {
+    let modules = parts_by_module(registry).into_iter();
+    let sections: String =
+        modules.map(|(name, parts)| section(name, name, functions_of(&parts))).collect();
+    format!("{NOTICE}\n\n# {title}\n{sections}")
+}
+
+fn pages(registry: Registry) -> Vec<(String, String)> {
     let mut index = format!(
-        "{NOTICE}\n\n# Reference\n\n| Module | States | Functions | Subject |\n| --- | --: | --: | --- |\n"
+        "{NOTICE}\n\n# Reference\n\nA master also has [runners](runners.md) and [wheel functions](wheel.md).\n\n\
+         | Module | States | Functions | Subject |\n| --- | --: | --: | --- |\n"
     );
     let mut pages = Vec::new();
-    for (name, parts) in modules {
+    for (name, parts) in parts_by_module(registry) {
         let subject = parts.iter().map(|part| part.doc).collect::<Vec<_>>().join(" ");
         let states: Vec<_> =
             parts.iter().flat_map(|part| part.states).map(|state| &state.signature).collect();
-        let functions: Vec<_> = parts
-            .iter()
-            .flat_map(|part| part.functions)
-            .map(|function| &function.signature)
-            .collect();
+        let functions = functions_of(&parts);
         index += &format!(
             "| [{name}]({name}.md) | {} | {} | {} |\n",
             states.len(),

@@ -10,14 +10,13 @@ use brine_client::{Client, Library};
 use brine_config::Config;
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_function::services::FleetTarget;
-use brine_function::{Module, Registry};
 use brine_names::Jid;
 use brine_value::{Map, Value};
 use clap::Args;
 
 use crate::exit::{Status, Stop};
 use crate::options::CommonOptions;
-use crate::{logging, session};
+use crate::{library, logging, session};
 
 /// The return code for a target that names no one.
 pub const NO_MINIONS: i32 = 2;
@@ -25,19 +24,10 @@ pub const NO_MINIONS: i32 = 2;
 pub const NO_MINIONS_MATCHED: &str =
     "No minions matched the target. No command was sent, no jid was assigned.";
 
-static RUNNER_TABLES: &[&[Module]] = &[
-    brine_modules_runners::RUNNERS,
-    brine_modules_orchestrate::RUNNERS,
-    brine_modules_sources::RUNNERS,
-    brine_cloud::RUNNERS,
-    brine_python::RUNNER_MODULES,
-];
-static WHEEL_TABLES: &[&[Module]] = &[brine_modules_runners::WHEEL];
-
 pub fn client(config: &Arc<Config>) -> Result<Client> {
     let library = Library {
-        runners: Registry::new(RUNNER_TABLES).extended_by(&brine_python::RUNNERS),
-        wheel: Registry::new(WHEEL_TABLES),
+        runners: library::RUNNERS,
+        wheel: library::WHEEL,
         own_session: session::masterless,
         session_for: session::local,
     };
