@@ -25,6 +25,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
+    // The allocator turns huge pages off with a switch that every command and service would inherit.
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
     name_service::use_built_in_sources();
     brine_config::follow_links_with(|settings, uri| {
         // An offline command leaves links as they are.

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs, io};
 
-fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=build.rs");
+use crate::setting;
+
+pub fn arrange() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed=BRINE_LINK_DYNAMICALLY");
-    let setting = |name| env::var(name).unwrap_or_default();
     let uses_glibc =
         setting("CARGO_CFG_TARGET_OS") == "linux" && setting("CARGO_CFG_TARGET_ENV") == "gnu";
     let is_static_already = setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
