@@ -166,7 +166,12 @@ impl Context {
     }
 
     /// Like [`Context::invoke`], for a function that was found already.
-    pub fn invoke_as(&self, name: &str, function: &Function, arguments: &Arguments) -> Result<Reply> {
+    pub fn invoke_as(
+        &self,
+        name: &str,
+        function: &Function,
+        arguments: &Arguments,
+    ) -> Result<Reply> {
         if self.depth >= MAX_CALL_DEPTH {
             bail!("{name}: functions call each other more than {MAX_CALL_DEPTH} deep");
         }

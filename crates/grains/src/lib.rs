@@ -85,14 +85,19 @@ struct Machine {
 }
 
 impl Machine {
-    fn new(config: Arc<Config>, statics: Statics, gather_custom: Option<GatherCustom>) -> Arc<Self> {
+    fn new(
+        config: Arc<Config>,
+        statics: Statics,
+        gather_custom: Option<GatherCustom>,
+    ) -> Arc<Self> {
         let gathered = GROUPS.iter().map(|_| OnceLock::new()).collect();
         let (custom, everything) = Default::default();
         Arc::new(Self { config, statics, gathered, gather_custom, custom, everything })
     }
 
     fn custom(&self) -> &Map {
-        self.custom.get_or_init(|| self.gather_custom.as_ref().map(|gather| gather()).unwrap_or_default())
+        self.custom
+            .get_or_init(|| self.gather_custom.as_ref().map(|gather| gather()).unwrap_or_default())
     }
 
     /// A grain that code gives, be it the user's or Brine's.
@@ -144,7 +149,8 @@ impl Machine {
             for (group, cell) in self.cells() {
                 built_in.extend(cell.get_or_init(|| (group.gather)(self)));
             }
-            built_in.extend(self.custom().keys().map(|name| (name, self.computed(&name.to_text()))));
+            built_in
+                .extend(self.custom().keys().map(|name| (name, self.computed(&name.to_text()))));
             self.statics.resolve_all(&built_in)
         })
     }

@@ -188,7 +188,9 @@ fn check_restart(cx: &Context, line: &CommandLine) -> Result<()> {
     let text = line.joined();
     let words = || text.split_whitespace();
     let is_restart = |word: &str| word.ends_with("restart") || word == "force-reload";
-    if !words().any(is_restart) || text.trim_end_matches(['&', '\n', ' ']).contains([';', '&', '|', '\n']) {
+    if !words().any(is_restart)
+        || text.trim_end_matches(['&', '\n', ' ']).contains([';', '&', '|', '\n'])
+    {
         return Ok(());
     }
     words().try_for_each(|word| cx.check_before_restart(word))

@@ -4,6 +4,7 @@ A line is a template, in which ⏎, ␍ and ␉ stand for newline, return and ta
 `  = ` and the output in JSON, or `null` for an error. `@ JSON` sets the environment's options for
 the rest of the file, `+ NAME TEXT` makes a template loadable, and `# ` starts a heading.
 """
+
 import json
 import pathlib
 
