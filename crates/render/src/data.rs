@@ -42,7 +42,7 @@ impl Places {
             else {
                 break;
             };
-            found = (location, map.template(found.0.line).map(|template| template.source()));
+            found = (location, map.source(found.0.line));
         }
         found
     }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use brine_diagnostic::{Location, Result};
 
 use super::Rendered;
+use crate::syntax::Origin;
 use crate::{Template, limits};
 
 /// For each line of output, the template line that wrote its first visible character.
 #[derive(Clone, Default)]
 pub struct SourceMap {
-    templates: Vec<Arc<Template>>,
+    templates: Vec<Arc<Origin>>,
     /// An index into `templates`, and a line.
     lines: Vec<(u32, u32)>,
 }
@@ -18,20 +19,21 @@ pub struct SourceMap {
 impl SourceMap {
     /// Lines count from 1. One past the end is taken for the last.
     pub fn locate(&self, output_line: u32) -> Option<Location> {
-        self.origin(output_line).map(|(template, line)| template.location(line))
+        self.origin(output_line).map(|(template, line)| Location::new(template.file.clone(), line))
     }
 
-    pub fn template(&self, output_line: u32) -> Option<&Arc<Template>> {
-        self.origin(output_line).map(|(template, _)| template)
+    /// The text of the template that wrote this line.
+    pub fn source(&self, output_line: u32) -> Option<&str> {
+        self.origin(output_line).map(|(template, _)| template.source.as_str())
     }
 
-    fn origin(&self, output_line: u32) -> Option<(&Arc<Template>, u32)> {
+    fn origin(&self, output_line: u32) -> Option<(&Arc<Origin>, u32)> {
         let index = output_line.checked_sub(1)? as usize;
         let (template, line) = *self.lines.get(index).or(self.lines.last())?;
         Some((self.templates.get(template as usize)?, line))
     }
 
-    fn intern(&mut self, template: &Arc<Template>) -> u32 {
+    fn intern(&mut self, template: &Arc<Origin>) -> u32 {
         let known = self.templates.iter().position(|known| Arc::ptr_eq(known, template));
         known.unwrap_or_else(|| {
             self.templates.push(template.clone());
@@ -61,7 +63,7 @@ impl Output {
 
     /// Writes a template's own text, which starts on `line`.
     pub fn literal(&mut self, text: &str, template: &Arc<Template>, line: u32) -> Result<()> {
-        self.write(text, |offset| (template, line.saturating_add(offset)))
+        self.write(text, |offset| (&template.origin, line.saturating_add(offset)))
     }
 
     /// Writes a value that `line` prints. `captured` maps the text that the value may stem from.
@@ -75,14 +77,14 @@ impl Output {
         // A filter such as `indent` changes a macro's text, but not the number of its lines.
         let captured = captured.filter(|map| map.lines.len() == text.split('\n').count());
         self.write(text, |offset| {
-            captured.and_then(|map| map.origin(offset + 1)).unwrap_or((template, line))
+            captured.and_then(|map| map.origin(offset + 1)).unwrap_or((&template.origin, line))
         })
     }
 
     fn write<'t>(
         &mut self,
         text: &str,
-        origin: impl Fn(u32) -> (&'t Arc<Template>, u32),
+        origin: impl Fn(u32) -> (&'t Arc<Origin>, u32),
     ) -> Result<()> {
         limits::check_text(self.text.len() + text.len())?;
         self.text.push_str(text);

@@ -15,9 +15,14 @@ use brine_value::Str;
 /// A parsed template.
 pub struct Template {
     name: Str,
-    file: Arc<str>,
-    source: String,
+    pub(crate) origin: Arc<Origin>,
     pub(crate) tree: ast::Tree,
+}
+
+/// What errors need of a template. Source maps keep this, and let the much larger tree go.
+pub(crate) struct Origin {
+    pub file: Arc<str>,
+    pub source: String,
 }
 
 impl Template {
@@ -32,9 +37,9 @@ impl Template {
         if source.contains('\r') {
             source = source.replace("\r\n", "\n").replace('\r', "\n");
         }
-        let mut template =
-            Self { name: name.into(), file: file.into(), source, tree: <_>::default() };
-        let (tokens, lexed) = lexer::tokenize(&template.source, syntax);
+        let origin = Arc::new(Origin { file: file.into(), source });
+        let mut template = Self { name: name.into(), origin, tree: <_>::default() };
+        let (tokens, lexed) = lexer::tokenize(&template.origin.source, syntax);
         template.tree = parser::parse(tokens, lexed)
             .map_err(|Mistake { line, message }| template.blame(line, Diagnostic::new(message)))?;
         Ok(Arc::new(template))
@@ -45,23 +50,23 @@ impl Template {
     }
 
     pub fn file(&self) -> &str {
-        &self.file
+        &self.origin.file
     }
 
     /// The text, with every line ending turned into `\n`.
     pub fn source(&self) -> &str {
-        &self.source
+        &self.origin.source
     }
 
     pub(crate) fn location(&self, line: u32) -> Location {
-        Location::new(self.file.clone(), line)
+        Location::new(self.origin.file.clone(), line)
     }
 
     /// Places an error that has no place yet.
     pub(crate) fn blame(&self, line: u32, error: Diagnostic) -> Diagnostic {
         match error.location() {
             Some(_) => error,
-            None => error.at(self.location(line)).with_source(&self.source),
+            None => error.at(self.location(line)).with_source(self.source()),
         }
     }
 }

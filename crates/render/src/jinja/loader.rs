@@ -47,7 +47,10 @@ impl<'a> Loader<'a> {
     }
 
     pub fn parse_main(&self, file: &str, source: &str) -> Result<Arc<Template>> {
-        self.parse(&self.main, file, source)
+        let key = (self.main.clone(), file.into(), self.syntax.clone());
+        PARSED.get_or_parse_sparingly(source, &key, || {
+            Template::parse_named(&self.main, file, source, &self.syntax)
+        })
     }
 
     /// `./` is relative to the importing file. Failing that, it is looked for where Salt looks.
