@@ -135,7 +135,7 @@ impl FromValue for Size {
         let text = value.to_text().to_lowercase();
         let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
         let factor = match unit.trim().split_at_checked(1) {
-            None | Some(("b", "")) => Some(1.0),
+            _ if matches!(unit.trim(), "" | "b") => Some(1.0),
             Some((prefix, suffix @ ("" | "b" | "ib"))) => {
                 let base: f64 = if suffix == "b" { 1000.0 } else { 1024.0 };
                 (1..)
@@ -143,7 +143,7 @@ impl FromValue for Size {
                     .find(|(_, known)| prefix.starts_with(*known))
                     .map(|(power, _)| base.powi(power))
             }
-            Some(_) => None,
+            _ => None,
         };
         let bytes = number
             .trim()
