@@ -108,8 +108,17 @@ impl Sources {
         let (spent, kept): (Vec<_>, Vec<_>) = self.changed.iter().partition(|file| {
             file.starts_with(FOLDER) && self.entries().all(|(_, piece, _)| piece.file != **file)
         });
-        kept.into_iter().try_for_each(|file| write_public(file, self.text_of(file)))?;
+        kept.into_iter().try_for_each(|file| write_public(file, self.tidy_text_of(file)))?;
         spent.into_iter().filter(|file| file.exists()).try_for_each(|file| remove_file(file))
+    }
+
+    /// Without the gap that a removed last stanza leaves.
+    fn tidy_text_of(&self, file: &Path) -> String {
+        let mut text = self.text_of(file);
+        while Piece::empty(file).is_stanza() && text.ends_with("\n\n") {
+            text.pop();
+        }
+        text
     }
 
     fn text_of(&self, file: &Path) -> String {
