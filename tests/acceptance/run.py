@@ -112,7 +112,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--salt", type=Path, default=TARGET / "tools/salt/bin", help="for cases that need Salt")
     parser.add_argument("--moto", type=Path, default=TARGET / "tools/moto", help="for cases that need moto")
     parser.add_argument("--record", type=Path, metavar="SALT", help="write `expected` from this folder of commands")
-    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
+    # Cases spend about half their time waiting for daemons.
+    parser.add_argument("-j", "--jobs", type=int, default=2 * (os.cpu_count() or 1))
     return parser.parse_intermixed_args()
 
 
