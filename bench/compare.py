@@ -10,11 +10,11 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target"))
-SUITES = ["local", "fleet"]
+SUITES = ["local", "fleet", "ssh"]
 
 
 def measure(suite: str, commands: Path) -> dict[str, float]:
-    shown = ["--show", str(HERE), "--show", str(commands.parent)]
+    shown = ["--show", str(HERE.parent), "--show", str(commands.parent)]
     script = ["/usr/bin/python3", "-B", str(HERE / "measure.py"), suite, str(commands)]
     done = subprocess.run(
         [HERE.parent / "tests/acceptance/sandbox", *shown, *script], stdout=subprocess.PIPE, check=False

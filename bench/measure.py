@@ -1,6 +1,6 @@
 """Inside the sandbox: measures one implementation, and prints its figures as JSON.
 
-measure.py local|fleet COMMANDS    COMMANDS is the brine binary, or a folder of Salt's commands
+measure.py local|fleet|ssh COMMANDS    COMMANDS is the brine binary, or a folder of Salt's commands
 """
 
 import contextlib
@@ -20,6 +20,7 @@ import workload
 Figures = dict[str, float]
 Check = Callable[[Any], bool]
 MINIONS = [f"node{number}" for number in range(20)]
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples/site"
 PEAK = Path("/run/bench/peak")
 
 
@@ -28,7 +29,7 @@ def milliseconds(command: list[str], check: Check, runs: int) -> float:
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        done = subprocess.run([*command, "--out=json"], capture_output=True, text=True, check=False)
+        done = subprocess.run([*command, "--out=json"], input="", capture_output=True, text=True, check=False)
         times.append(1000 * (time.perf_counter() - start))
         if done.returncode or not check(json.loads(done.stdout)):
             sys.exit(f"{' '.join(command)} went wrong:\n{done.stderr[-1000:]}{done.stdout[:1000]}")
@@ -98,14 +99,39 @@ def fleet() -> Figures:
     }
 
 
+def ssh() -> Figures:
+    """The example tree on three hosts, each an sshd on loopback with its own /var/tmp and home."""
+    ports = [2201, 2202, 2203]
+    key = PEAK.with_name("key")
+    subprocess.run(["ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", key], check=True)
+    workload.write(f"{key}.conf", f"AuthorizedKeysFile {key}.pub\nUsePAM yes\nSubsystem sftp internal-sftp\n")
+    Path("/run/sshd").mkdir(exist_ok=True)
+    for port in ports:
+        sshd = f"/usr/sbin/sshd -f {key}.conf -p {port} -h {key}"
+        host = f"mount -t tmpfs tmpfs /var/tmp && mount -t tmpfs tmpfs /root && {sshd}"
+        subprocess.run(["unshare", "--mount", "sh", "-c", host], check=True)
+    roster = {f"host{port}": {"host": "127.0.0.1", "port": port, "priv": str(key)} for port in ports}
+    roots = {"file_roots": {"base": [f"{EXAMPLE}/states"]}, "pillar_roots": {"base": [f"{EXAMPLE}/pillar"]}}
+    workload.write("/etc/salt/roster", json.dumps(roster))
+    workload.write("/etc/salt/master", json.dumps(roots))
+
+    def unchanged(runs: Any) -> bool:
+        states = [state for run in runs.values() for state in run.values()]
+        return runs.keys() == roster.keys() and all(state["result"] and not state["changes"] for state in states)
+
+    apply = ["salt-ssh", "--static", "-i", "*", "state.apply"]
+    milliseconds(apply, lambda runs: runs.keys() == roster.keys(), 1)
+    return {"Unchanged `salt-ssh` run of the example tree on 3 hosts, ms": milliseconds(apply, unchanged, 3)}
+
+
 def main(suite: str, commands: Path) -> None:
     for folder in ("/etc/salt", "/srv/pillar", "/srv/salt", "/var/cache/salt"):
         shutil.rmtree(folder, ignore_errors=True)
     PEAK.parent.mkdir()
-    for name in ("salt", "salt-call", "salt-master", "salt-minion"):
+    for name in ("salt", "salt-call", "salt-master", "salt-minion", "salt-ssh"):
         (PEAK.parent / name).symlink_to(commands / name if commands.is_dir() else commands)
     os.environ["PATH"] = f"{PEAK.parent}:/usr/sbin:/usr/bin:/sbin:/bin"
-    print(json.dumps({"local": local, "fleet": fleet}[suite]()))
+    print(json.dumps({"local": local, "fleet": fleet, "ssh": ssh}[suite]()))
 
 
 if __name__ == "__main__":
