@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Rewrites crates/brine/hot-functions.txt, which the linker uses to lay out the binary. Needs root and valgrind.
 
-hot_functions.py BRINE    a release build with symbols: CARGO_PROFILE_RELEASE_STRIP=false cargo build --release
+hot_functions.py BRINE    a release build with symbols: BRINE_KEEP_SYMBOLS=1 cargo build --release
+
+The names hold hashes, so run it after a change of compiler, version or dependencies.
 """
 
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 import workload
@@ -15,13 +17,17 @@ import workload
 HERE = Path(__file__).resolve().parent
 LIST = HERE.parent / "crates/brine/hot-functions.txt"
 PROFILES = Path("/run/profiles")
-# A name without its hash outlasts changes to the compiler and the dependencies.
-NAME = re.compile(r"(_ZN\S+17h)[0-9a-f]{16}E")
-MOST_COPIES = 4
+FUNCTION = re.compile(r"^c?fn=\(\d+\) ([\w$.]+?)(?:\.llvm\.\d+)?(?:'\d+)?$", re.MULTILINE)
 EXERCISE = f"""
-traced() {{ exec valgrind -q --tool=callgrind --demangle=no --callgrind-out-file={PROFILES}/%p "$0" "$@"; }}
+traced() {{ exec valgrind -q --tool=callgrind --demangle=no --callgrind-out-file={PROFILES}/$kind.%p "$0" "$@"; }}
+kind=local
 (traced call --local state.apply)
 (traced call --local state.apply --out=json)
+(traced call --local --out=json test.ping)
+(traced call --local --out=json state.show_lowstate)
+site={HERE.parent}/examples/site
+(traced call --local --file-root $site/states --pillar-root $site/pillar state.apply)
+kind=fleet
 traced master & master=$!
 traced minion & minion=$!
 until "$0" exec box test.ping 2>&1; do sleep 1; done
@@ -34,36 +40,48 @@ wait
 """
 
 
-def names_run(brine: str) -> set[str]:
+def aliases(brine: str) -> dict[str, set[str]]:
+    """Equal functions share their code, which is in a section named after any one of them."""
+    by_address: dict[str, set[str]] = defaultdict(set)
+    for line in subprocess.check_output(["nm", "--defined-only", brine], text=True).splitlines():
+        address, _, name = line.split()
+        by_address[address].add(name.partition(".llvm.")[0])
+    return {name: names for names in by_address.values() for name in names}
+
+
+def names_run(kind: str, same: dict[str, set[str]]) -> set[str]:
+    texts = (profile.read_text(errors="replace") for profile in PROFILES.glob(f"{kind}.*"))
+    return {alias for text in texts for name in FUNCTION.findall(text) for alias in same.get(name, ())}
+
+
+def print_list(brine: str) -> None:
     """Inside the sandbox: what state runs, a master, a minion and `salt` execute."""
-    workload.lay_down(apps=3)
+    workload.lay_down(apps=30)
     workload.write("/etc/salt/master", "{interface: 127.0.0.1, auto_accept: true}")
     workload.write("/etc/salt/minion", "{id: box, master: 127.0.0.1}")
     PROFILES.mkdir()
     subprocess.run(["timeout", "600", "bash", "-c", EXERCISE, brine], stdout=subprocess.DEVNULL, check=True)
-    return {name for profile in PROFILES.iterdir() for name in NAME.findall(profile.read_text(errors="replace"))}
-
-
-def output(*command: str | Path) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    same = aliases(brine)
+    local = names_run("local", same)
+    for group in (local, names_run("fleet", same) - local):
+        # Link-time optimisation adds a suffix to some of Rust's names.
+        print(*(name + "*" * name.startswith(("_ZN", "_R")) for name in sorted(group)), sep="\n", end="\n\n")
 
 
 def rewrite(brine: Path) -> None:
-    shown = ["--show", str(HERE), "--show", str(brine.parent)]
+    shown = ["--show", str(HERE.parent), "--show", str(brine.parent)]
     script = ["/usr/bin/python3", "-B", str(HERE / "hot_functions.py"), "--inside", str(brine)]
-    hot = sorted(output(HERE.parent / "tests/acceptance/sandbox", *shown, *script).split())
-    if not hot:
+    sandbox = HERE.parent / "tests/acceptance/sandbox"
+    hot = subprocess.run([sandbox, *shown, *script], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+    if "_ZN" not in hot:
         sys.exit(f"{brine} has no symbols")
-    copies = Counter(NAME.findall(output("nm", brine)))
-    # Most copies of a generic function are cold, so they are kept apart from the functions that are all hot.
-    groups = ([name for name in hot if (copies[name] > MOST_COPIES) == generic] for generic in (False, True))
-    LIST.write_text("\n\n".join(map("\n".join, groups)) + "\n", encoding="ascii")
+    LIST.write_text(hot + "\n", encoding="ascii")
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--inside", binary]:
-            print(*names_run(binary))
+            print_list(binary)
         case [binary]:
             rewrite(Path(binary).resolve())
         case _:

@@ -15,7 +15,7 @@ SETTINGS = """\
 """
 UNIT = """\
 {% from 'site/map.jinja' import site with context -%}
-[{{ app }}:{{ index }}]
+[{{ app | upper ~ ':' ~ (index * 10 + 1) }}]
 platform={{ grains['os_family'] | lower }}
 {% for name, limit in site.limits | dictsort -%}
 {{ name | replace('_', '-') }}={{ limit }}
@@ -27,7 +27,7 @@ APP = """\
 {{ sls }} package:
   pkg.installed: [name: PACKAGE]
 {{ folder }}:
-  file.directory: [makedirs: True, user: {{ site.owner }}, require: [{{ sls }} package]]
+  file.directory: [makedirs: True, user: {{ site.owner }}, group: {{ site.owner }}, require: [{{ sls }} package]]
 {% for index in range(5) %}
 {{ folder }}/unit{{ index }}.ini:
   file.managed:

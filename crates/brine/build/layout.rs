@@ -1,6 +1,6 @@
-//! Puts the functions that everyday work runs next to each other.
+//! Puts the functions that everyday work runs next to each other, and strips the binary.
 //!
-//! The kernel maps code 64 kB at a time, so 2 MB of scattered functions would keep 12 MB resident.
+//! The kernel maps code in pieces of 64 kB or more, so 2 MB of scattered functions would keep 16 MB resident.
 //! `bench/hot_functions.py` writes the list. A stale one costs memory and nothing else.
 
 use std::path::PathBuf;
@@ -9,23 +9,32 @@ use std::{fs, io};
 use crate::setting;
 
 const LIST: &str = "hot-functions.txt";
+/// What every process runs, and has no section of its own name: start-up, exit and the C library.
+const OPENING: &str = "SECTIONS {
+.init : { KEEP(*(SORT_NONE(.init))) }
+.fini : { KEEP(*(SORT_NONE(.fini))) }
+.iplt : { *(.iplt) }
+.text.hot : {
+*crt*.o(.text) *(.text.startup .text.startup.* .text.exit .text.exit.*)
+*libgcc_eh.a:*(.text .text.*) *libc.a:*(.text .text.*)
+";
 
 pub fn arrange() -> io::Result<()> {
     println!("cargo::rerun-if-changed={LIST}");
+    println!("cargo::rerun-if-env-changed=BRINE_KEEP_SYMBOLS");
     if setting("PROFILE") != "release" || setting("CARGO_CFG_TARGET_OS") != "linux" {
         return Ok(());
     }
-    // Within a group the linker keeps its own order, crate by crate.
-    let group = |names: &str| {
-        let sections: String = names.lines().map(|name| format!(".text.{name}*\n")).collect();
-        format!("*(\n{sections})\n")
+    if setting("BRINE_KEEP_SYMBOLS").is_empty() {
+        println!("cargo::rustc-link-arg-bins=-s");
+    }
+    let group = |patterns: &str| {
+        let sections = |name| format!(".text.{name} .text.unlikely.{name}\n");
+        format!("*(\n{})\n", patterns.lines().map(sections).collect::<String>())
     };
     let groups: String = fs::read_to_string(LIST)?.split("\n\n").map(group).collect();
     let script = PathBuf::from(setting("OUT_DIR")).join("layout.ld");
-    fs::write(
-        &script,
-        format!("SECTIONS {{ .text.hot : {{\n{groups}}} }} INSERT BEFORE .text;\n"),
-    )?;
+    fs::write(&script, format!("{OPENING}{groups}}} }} INSERT BEFORE .text;\n"))?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     Ok(())
 }

@@ -29,14 +29,16 @@ pub fn arrange() -> io::Result<()> {
     for (library, script) in scripts {
         fs::write(folder.join(format!("lib{library}.so")), script)?;
     }
-    println!("cargo::rustc-link-arg-bins=-static-pie");
+    // At a fixed address there are no 70,000 pointers to adjust at each start, in 3 MB of memory.
+    println!("cargo::rustc-link-arg-bins=-static");
+    println!("cargo::rustc-link-arg-bins=-no-pie");
     println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
     Ok(())
 }
 
 /// What stands in for each shared library. `None` if the compiler lacks a part.
 fn linker_scripts() -> Option<Vec<(&'static str, String)>> {
-    find("rcrt1.o")?;
+    find("crtbeginT.o")?;
     let runtime =
         format!("GROUP({} {} {})", find("libgcc_eh.a")?, find("libgcc.a")?, find("libc.a")?);
     let mut scripts = vec![("c", runtime.clone()), ("gcc_s", runtime)];
