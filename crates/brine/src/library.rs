@@ -27,7 +27,6 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_sources::MODULES,
     brine_modules_upgrade::MODULES,
     brine_python::MODULES,
-    crate::commands::master::saltutil::MODULES,
 ];
 
 static RUNNER_TABLES: &[&[Module]] = &[

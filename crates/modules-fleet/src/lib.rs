@@ -1,5 +1,6 @@
 //! What a minion does with its master and its own daemon.
 
+mod commanding;
 mod event;
 mod jobs;
 mod keys;
@@ -22,6 +23,7 @@ pub static MODULES: &[Module] = &[
     publish::MODULE,
     status::MODULE,
     transfer::MODULE,
+    commanding::MODULE,
 ];
 
 /// `None` on a masterless machine.

@@ -1,7 +1,6 @@
 //! `salt-master`: the daemon that minions connect to.
 
 pub mod fleets;
-pub mod saltutil;
 pub mod shared;
 
 use std::ffi::OsString;

@@ -7,12 +7,12 @@ use brine_function::prelude::*;
 use brine_function::services::{BatchSize, Batching, FleetJob, FleetTarget, MasterCall};
 use brine_names::Jid;
 
-pub static MODULES: &[Module] = &[Module {
+pub const MODULE: Module = Module {
     name: "saltutil",
     doc: "Commanding a master on the same machine.",
     functions: &[CMD, RUNNER, WHEEL],
     states: &[],
-}];
+};
 
 /// Runs a runner.
 #[function]
