@@ -1,4 +1,4 @@
-"""Reads a PAM service, a user and a password, separated by NULs, and prints `accepted` or `refused`."""
+"""Reads a PAM service, a user and a password, each ended by a NUL, and prints `accepted` or `refused`."""
 
 import ctypes
 import sys
@@ -54,4 +54,4 @@ def accepts(service: bytes, user: bytes, password: bytes) -> bool:
     return status == SUCCESS
 
 
-print("\naccepted" if accepts(*sys.stdin.buffer.read().split(b"\0")) else "\nrefused")
+print("\naccepted" if accepts(*sys.stdin.buffer.read().split(b"\0")[:3]) else "\nrefused")
