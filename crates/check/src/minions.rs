@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use brine_config::Config;
 use brine_diagnostic::{Explain, Result, bail, did_you_mean};
 use brine_formats::msgpack::{self, Binary};
-use brine_formats::{glob, json, yaml};
+use brine_formats::{glob, json, text, yaml};
 use brine_store::Store;
 use brine_value::{Map, Str, Value};
 
@@ -72,7 +72,8 @@ fn described(id: Str, mut grains: Map, cached_pillar: Option<Map>) -> Minion {
 /// A map of nothing but maps holds several minions. `salt-call` names its one minion `local`.
 fn from_file(file: &Path, named: Option<&Str>, own_id: &Str) -> Result<Vec<Minion>> {
     let name = file.to_string_lossy();
-    let text = fs::read_to_string(file).explain(|| format!("cannot read {name}"))?;
+    let content = fs::read(file).explain(|| format!("cannot read {name}"))?;
+    let text = text::decode(&content).map_err(|error| error.in_file(&name))?;
     let data =
         json::load(&text).or_else(|_| yaml::load(&text)).map_err(|error| error.in_file(&name))?;
     let mut data: Map = data.parse().explain(|| &name)?;

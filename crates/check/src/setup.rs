@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use brine_config::Config;
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
+use brine_formats::text;
 use brine_function::Context;
 use brine_top::{Assigned, Entry, StateTop};
 use brine_value::{Map, Str, map};
@@ -127,8 +128,13 @@ fn is_filled(path: &Path) -> bool {
     let is_setting = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
     match fs::read_dir(path) {
         Ok(mut entries) => entries.next().is_some(),
-        Err(_) => fs::read_to_string(path).is_ok_and(|text| text.lines().any(is_setting)),
+        Err(_) => text::lines(&read_text(path)).any(is_setting),
     }
+}
+
+/// Empty if the file cannot be read.
+fn read_text(path: &Path) -> String {
+    text::decode_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }
 
 /// Uses a remembered id, but does not write one down.
@@ -136,12 +142,9 @@ fn load_minion(folder: &Path, overrides: Map) -> Result<Config> {
     let mut forgetful = overrides.clone();
     forgetful.insert("minion_id_caching", false);
     let config = Config::load(folder, forgetful)?;
-    let remembered =
-        fs::read_to_string(config.root_dir.join("etc/salt/minion_id")).unwrap_or_default();
-    match remembered.lines().next().unwrap_or_default().trim() {
-        "" | "localhost" => Ok(config),
-        _ => Config::load(folder, overrides),
-    }
+    let remembered = read_text(&config.root_dir.join("etc/salt/minion_id"));
+    let id = text::lines(&remembered).next().unwrap_or_default().trim();
+    if matches!(id, "" | "localhost") { Ok(config) } else { Config::load(folder, overrides) }
 }
 
 /// Loading stops at the first bad setting, so each one is put back to its default to reach the next.
@@ -175,8 +178,8 @@ fn load(
 
 fn blamed_setting(problem: &Diagnostic) -> Option<String> {
     let location = problem.location()?;
-    let text = fs::read_to_string(&*location.file).ok()?;
-    let above = text.lines().take(usize::try_from(location.line).ok()?);
+    let written = read_text(Path::new(&*location.file));
+    let above = text::lines(&written).take(usize::try_from(location.line).ok()?);
     let line =
         above.filter(|line| line.starts_with(|first: char| first.is_ascii_alphabetic())).last()?;
     Some(line.split_once(':')?.0.trim().to_owned())

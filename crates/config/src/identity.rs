@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use brine_diagnostic::{Result, error};
+use brine_formats::text;
 use brine_value::{Str, Value};
 
 use crate::Layers;
@@ -25,8 +26,10 @@ pub fn minion_id(layers: &Layers, root_dir: &Path) -> Result<Str> {
 
 fn remembered_or_detected(layers: &Layers, id_file: &Path) -> Result<String> {
     let remembers = layers.flag("minion_id_caching");
-    if remembers && let Ok(text) = fs::read_to_string(id_file) {
-        let id = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default().trim();
+    if remembers && let Ok(content) = fs::read(id_file) {
+        let written = text::decode(&content)
+            .map_err(|problem| problem.in_file(&id_file.to_string_lossy()))?;
+        let id = text::lines(&written).next().unwrap_or_default().trim();
         if !id.is_empty() && id != "localhost" {
             return Ok(id.to_owned());
         }

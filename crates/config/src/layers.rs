@@ -117,12 +117,16 @@ impl Layers {
         let text = text::decode(&bytes).map_err(|problem| problem.in_file(&name))?;
         // No excerpt: these files hold passwords.
         let parsed = yaml::load(&text).map_err(|problem| problem.in_file(&name))?;
+        let doubt = yaml::look_alike(&text).map(|doubt| doubt.in_file(&name));
+        self.warnings.extend(doubt.as_ref().map(Diagnostic::to_string));
         self.files.push((path.to_owned(), text.into_owned()));
         match parsed {
             Value::Map(settings) => Ok(settings),
             Value::Null => Ok(Map::new()),
-            other => Err(error!("expected a mapping of settings, found {}", other.kind())
-                .at(Location::new(&*name, 1))),
+            other => Err(doubt.unwrap_or_else(|| {
+                error!("expected a mapping of settings, found {}", other.kind())
+                    .at(Location::new(&*name, 1))
+            })),
         }
     }
 }

@@ -8,11 +8,15 @@ use brine_diagnostic::{Explain, Result, bail};
 
 use crate::SyntaxError;
 
+pub(crate) const UNMARKED_UTF16: &str =
+    "the file holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8";
+
 /// Reads a file as UTF-8, or as UTF-16 or UTF-32 if it starts with their mark. The mark is dropped.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, SyntaxError> {
     let (encoding, content) = split_mark(bytes).unwrap_or((Encoding::Utf8, bytes));
     encoding.decode(content, Errors::Strict).map_err(|offset| {
         let message = match (encoding, content.get(offset)) {
+            (Encoding::Utf8, _) if content.contains(&0) => UNMARKED_UTF16.into(),
             (Encoding::Utf8, Some(byte)) => {
                 format!("the file is not valid UTF-8 (byte 0x{byte:02x}); save it as UTF-8")
             }
@@ -20,6 +24,17 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, SyntaxError> {
         };
         SyntaxError::at_offset(message, content, offset)
     })
+}
+
+/// As [`decode`], for a file in which only some lines matter: a bad byte elsewhere does no harm.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    let (encoding, content) = split_mark(bytes).unwrap_or((Encoding::Utf8, bytes));
+    encoding.decode(content, Errors::Replace).unwrap_or_default()
+}
+
+/// The lines of `text`, which end in LF, CRLF or a lone CR, as in YAML and Python.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
 }
 
 /// Python's `bytes.decode(encoding, errors)`.
@@ -74,7 +89,9 @@ brine_value::choice! {
 
 /// The line, counted from 1, that holds the byte at `offset`.
 pub fn line_at(source: &[u8], offset: usize) -> u32 {
-    let breaks = memchr::memchr_iter(b'\n', source.get(..offset).unwrap_or(source)).count();
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', source.get(..offset).unwrap_or(source))
+        .filter(|&at| source.get(at..at + 2) != Some(b"\r\n"))
+        .count();
     u32::try_from(breaks + 1).unwrap_or(u32::MAX)
 }
 

@@ -113,7 +113,11 @@ fn read_file(path: &Path) -> Result<Map> {
     };
     let name = path.to_string_lossy();
     let text = text::decode(&content).map_err(|problem| problem.in_file(&name))?;
-    match yaml::load(&text).map_err(|problem| problem.in_file(&name).with_source(&text))? {
+    let grains = yaml::load(&text).map_err(|problem| problem.in_file(&name).with_source(&text))?;
+    if let Some(doubt) = yaml::look_alike(&text) {
+        tracing::warn!("{}", doubt.in_file(&name));
+    }
+    match grains {
         Value::Map(grains) => Ok(grains),
         Value::Null => Ok(Map::new()),
         other => Err(error!("the grains file must hold a mapping, and holds {}", other.kind())

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use brine_config::Layers;
 use brine_diagnostic::{Result, error};
-use brine_formats::yaml;
+use brine_formats::{text, yaml};
 use brine_host::fs::{Mode, WholeFile, read_if_exists, remove_tree};
 use brine_value::{Value, map};
 
@@ -30,7 +30,7 @@ pub fn set_for_minion(name: &str, value: &Value, file: &str, report: Report<'_>)
     let path = folder.join(file);
     let before = read_if_exists(&path)?;
     let mut settings = match &before {
-        Some(content) => yaml::load(&String::from_utf8_lossy(content))?,
+        Some(content) => yaml::load(&text::decode(content)?)?,
         None => Value::Null,
     }
     .as_map()

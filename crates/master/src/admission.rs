@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result};
+use brine_formats::text;
 use brine_names::MinionId;
 use brine_store::{Keys, RotationMarker, Standing, Store};
 use brine_value::{Value, map};
@@ -157,11 +158,10 @@ impl Master {
             complain(format_args!("Ignoring {}, which other users can write", path.display()));
             return false;
         }
-        let text = fs::read_to_string(path).inspect_err(|problem| {
+        let content = fs::read(path).inspect_err(|problem| {
             complain(format_args!("Cannot read {}: {problem}", path.display()))
         });
-        text.unwrap_or_default()
-            .lines()
+        text::lines(&text::decode_lossy(&content.unwrap_or_default()))
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with('#'))
             .any(fits)

@@ -38,6 +38,10 @@ impl Templating {
             || str::from_utf8(source).is_err() && is_binary(source.get(..2048).unwrap_or(source));
         let Some(engine) = self.template.as_ref().filter(|engine| engine.is_truthy() && !is_data())
         else {
+            if self.is_used() && matches!(source, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+                let name = template.name;
+                tracing::warn!("{name}: a UTF-16 template is not rendered; save it as UTF-8");
+            }
             return Ok(source.to_vec());
         };
         let mut context = Map::new();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use brine_config::Config;
 use brine_diagnostic::{Explain, Result};
-use brine_formats::{glob, yaml};
+use brine_formats::{glob, text, yaml};
 use brine_value::{List, Map, OneOrMany, Value, map};
 
 pub struct Rules {
@@ -19,7 +19,7 @@ impl Rules {
         let read = || match config.raw.get("reactor").unwrap_or(&Value::Null) {
             Value::Str(path) => {
                 let text = read_file(path.as_str().as_ref())?;
-                let entries = parse(&yaml::load(&text)?)?;
+                let entries = parse_file(path.as_str().as_ref(), &text)?;
                 Ok(Self { entries, source: Some((path.as_str().into(), Some(text))) })
             }
             written => parse(written).map(|entries| Self { entries, source: None }),
@@ -65,7 +65,7 @@ impl Rules {
             return;
         }
         *known = text.as_ref().ok().cloned();
-        match text.and_then(|text| parse(&yaml::load(&text)?)) {
+        match text.and_then(|text| parse_file(path, &text)) {
             Ok(entries) => self.entries = entries,
             Err(problem) => {
                 tracing::error!(
@@ -78,7 +78,18 @@ impl Rules {
 }
 
 fn read_file(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).explain(|| format!("cannot read {}", path.display()))
+    let name = path.to_string_lossy();
+    let content = std::fs::read(path).explain(|| format!("cannot read {name}"))?;
+    Ok(text::decode(&content).map_err(|problem| problem.in_file(&name))?.into_owned())
+}
+
+fn parse_file(path: &Path, text: &str) -> Result<Vec<(String, Vec<String>)>> {
+    let name = path.to_string_lossy();
+    let written = yaml::load(text).map_err(|problem| problem.in_file(&name))?;
+    if let Some(doubt) = yaml::look_alike(text) {
+        tracing::warn!("{}", doubt.in_file(&name));
+    }
+    parse(&written)
 }
 
 fn parse(written: &Value) -> Result<Vec<(String, Vec<String>)>> {

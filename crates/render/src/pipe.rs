@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use brine_diagnostic::{Diagnostic, Explain, Location, Result, bail, did_you_mean, error};
-use brine_formats::yaml::Dialect;
+use brine_formats::yaml::{self, Dialect};
 use brine_formats::{json, msgpack, text, toml};
 use brine_function::Context;
 use brine_function::services::{Rendered, Template};
@@ -108,6 +108,9 @@ fn run(
             }
             Stage::Yaml(dialect) => {
                 let document = data::load_yaml(&text, dialect).map_err(located)?;
+                if let Some(doubt) = yaml::look_alike(&text) {
+                    tracing::warn!("{}", located(doubt).without_excerpt());
+                }
                 let value = if document.value.is_truthy() {
                     document.value.clone()
                 } else {
@@ -134,12 +137,12 @@ fn run(
 
 /// The pipe on the first line. `#!/bin/sh` is not one.
 pub fn shebang(source: &str) -> Option<&str> {
-    source.lines().next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))
+    text::lines(source).next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))
 }
 
 /// Keeps the line's end, so that later lines keep their numbers.
 fn after_shebang(text: &str) -> &str {
-    if text.starts_with("#!") { text.trim_start_matches(|c| c != '\n') } else { text }
+    if text.starts_with("#!") { text.trim_start_matches(|c| c != '\n' && c != '\r') } else { text }
 }
 
 fn parse(cx: &Context, pipe: &str) -> Result<Vec<Stage>> {

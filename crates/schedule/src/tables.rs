@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use brine_config::Config;
 use brine_diagnostic::{Explain, Result};
-use brine_formats::yaml;
+use brine_formats::{text, yaml};
 use brine_host::fs::{self, Mode, WholeFile};
 use brine_value::{Map, Value, map};
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,8 @@ impl Table {
 
     pub fn read(self, file: &Path) -> Result<Map> {
         let read = || {
-            let text = String::from_utf8(fs::read_if_exists(file)?.unwrap_or_default())?;
+            let content = fs::read_if_exists(file)?.unwrap_or_default();
+            let text = text::decode(&content)?;
             self.within(&yaml::load(&text)?.parse::<Option<Map>>()?.unwrap_or_default())
         };
         read().explain(|| format!("cannot read {}", file.display()))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use brine_diagnostic::{Explain, Result, bail};
+use brine_formats::text;
 use brine_function::Args;
 use brine_host::digest::Algorithm;
 use brine_value::{Map, choice};
@@ -57,9 +58,10 @@ impl PasswordFile {
 
     /// A user's first line decides.
     pub fn accepts(&self, user: &str, password: &str) -> Result<bool> {
-        let text = std::fs::read_to_string(&self.filename)
-            .explain(|| format!("cannot read {}", self.filename.display()))?;
-        let stored = text.lines().find_map(|line| self.password_in(line.trim(), user));
+        let name = self.filename.to_string_lossy();
+        let content = std::fs::read(&self.filename).explain(|| format!("cannot read {name}"))?;
+        let content = text::decode(&content).map_err(|problem| problem.in_file(&name))?;
+        let stored = text::lines(&content).find_map(|line| self.password_in(line.trim(), user));
         let Some(stored) =
             stored.filter(|stored| !stored.is_empty() && password.len() <= PASSWORD_BYTES)
         else {

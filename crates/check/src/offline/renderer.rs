@@ -28,15 +28,19 @@ impl Renderer for Guessing {
         template: &Template<'_>,
     ) -> Result<Rendered> {
         let ledger = Ledger::of(cx);
-        let (pipe, source) = (default_pipe.unwrap_or(&cx.config().renderer), template.source);
-        let first_line = source.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let pipe = default_pipe.unwrap_or(&cx.config().renderer);
+        let decoded = brine_formats::text::decode(template.source);
+        let source = decoded.as_ref().map_or(template.source, |text| text.as_bytes());
+        let first_line = source.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
         let own_pipe = str::from_utf8(first_line).ok().and_then(|line| line.strip_prefix("#!"));
         let decrypts = stages(own_pipe.unwrap_or(pipe)).any(|stage| stage == "gpg");
         let rewritten = own_pipe.filter(|_| decrypts).map(|own| {
             [b"#!".as_slice(), without_gpg(own).as_bytes(), &source[first_line.len()..]].concat()
         });
-        let template =
-            Template { source: rewritten.as_deref().unwrap_or(source), ..template.clone() };
+        let template = Template {
+            source: rewritten.as_deref().unwrap_or(template.source),
+            ..template.clone()
+        };
         let pipe = without_gpg(pipe);
         let start = Location::new(template.name, 1);
 

@@ -120,7 +120,7 @@ impl<'a> Request<'a> {
             source: Some(&source),
             algorithm: None,
         };
-        let found = Checksum::extract(&String::from_utf8_lossy(&text), wanted);
+        let found = Checksum::extract(&brine_formats::text::decode_lossy(&text), wanted);
         found.map(Some).ok_or_else(|| error!("`source_hash`: {list} holds no hash"))
     }
 }

@@ -36,6 +36,11 @@ impl<'a> Reader<'a> {
     }
 
     fn error(&self, problem: &str) -> SyntaxError {
+        let problem = match self.rest().chars().next() {
+            Some('\u{a0}') => "a no-break space (U+00A0); use a plain space",
+            Some('“' | '”' | '‘' | '’') => "a curly quote; use straight double quotes",
+            _ => problem,
+        };
         SyntaxError::at_offset(format!("invalid JSON: {problem}"), self.source.as_bytes(), self.at)
     }
 

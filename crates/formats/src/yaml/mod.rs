@@ -4,11 +4,13 @@ mod aggregate;
 mod dump;
 mod libyaml;
 mod load;
+mod look_alike;
 mod scalar;
 
 use brine_value::{MapKind, Value};
 pub use dump::{DumpOptions, Flow, dump};
 pub use libyaml::ScalarStyle;
+pub use look_alike::look_alike;
 
 use crate::SyntaxError;
 

@@ -12,6 +12,8 @@ use brine_host::fs::{normpath, read_if_exists};
 use brine_jinja::{Loaded, Syntax, Template};
 use brine_value::{Map, Str};
 
+use super::Purpose;
+
 /// Beside the source, a parse depends on the template's name, its file and the syntax.
 static PARSED: Cache<(Str, Str, Syntax), Arc<Template>> = Cache::new(8 << 20);
 
@@ -19,6 +21,7 @@ pub struct Loader<'a> {
     cx: &'a Context,
     files: &'a dyn FileSource,
     syntax: Syntax,
+    purpose: Purpose,
     /// The path of the outermost template in its environment.
     main: Str,
     /// Salt's `tpldir`: the folder of the latest template that was loaded by its full path.
@@ -31,6 +34,7 @@ impl<'a> Loader<'a> {
         template: &'a services::Template<'_>,
         variables: &Map,
         syntax: Syntax,
+        purpose: Purpose,
     ) -> Self {
         let url = variables
             .get_str("source")
@@ -41,6 +45,7 @@ impl<'a> Loader<'a> {
             cx,
             files: template.imports.as_deref().unwrap_or(cx.files()),
             syntax,
+            purpose,
             main: main.into(),
             latest_folder: RefCell::new(variables.get_str("tpldir").map(Str::from)),
         }
@@ -85,7 +90,12 @@ impl<'a> Loader<'a> {
     /// As in Salt, an absolute path names a file on this machine.
     fn read(&self, path: &str) -> Result<Option<Arc<Template>>> {
         let parse = |file: &str, content: &[u8]| {
-            self.parse(path, file, &text::decode(content).map_err(|error| error.in_file(file))?)
+            let source = match (self.purpose, str::from_utf8(content)) {
+                // A byte order mark reaches a managed file, as it does with Salt.
+                (Purpose::Text, Ok(source)) => source.into(),
+                _ => text::decode(content).map_err(|error| error.in_file(file))?,
+            };
+            self.parse(path, file, &source)
         };
         if path.starts_with('/') {
             return read_if_exists(path)?.map(|content| parse(path, &content)).transpose();

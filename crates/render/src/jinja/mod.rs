@@ -39,7 +39,7 @@ pub fn render(
         sls.map(|sls| globals::sls_variables(template.name, sls)).unwrap_or_default();
     variables.extend(&template.variables);
 
-    let loader = Loader::new(cx, template, &variables, syntax);
+    let loader = Loader::new(cx, template, &variables, syntax, purpose);
     let parsed = loader.parse_main(template.name, &body)?;
     let is_lenient = cx.config().flag("allow_undefined") || variables.contains_key(globals::STACK);
     let salt = Salt {

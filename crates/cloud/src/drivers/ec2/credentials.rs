@@ -9,7 +9,7 @@ use brine_config::HttpSettings;
 use brine_diagnostic::{Explain, Result, bail};
 use brine_files::Url;
 use brine_files::http::Request;
-use brine_formats::json;
+use brine_formats::{json, text};
 use brine_host::fs::{expanduser, read_if_exists};
 
 use crate::Settings;
@@ -103,7 +103,7 @@ fn from_files() -> Result<Option<Credentials>> {
         ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
     ] {
         let content = read_if_exists(expanduser(variable(name).unwrap_or(usual.into())))?;
-        entries.extend(section(&String::from_utf8_lossy(&content.unwrap_or_default()), profile));
+        entries.extend(section(&text::decode_lossy(&content.unwrap_or_default()), profile));
     }
     // Going on to other credentials could mean another account.
     let indirect = ["role_arn", "credential_process", "sso_session", "sso_start_url"];

@@ -61,7 +61,15 @@ pub fn python(value: Object, args: Args) -> Result<Object> {
 
 pub fn load_yaml(rt: &Runtime, value: Object, args: Args) -> Result<Object> {
     args.none()?;
-    load(rt, &value, |text| Ok(data::load_yaml(text, Dialect::Salt(MapKind::Plain))?.value.clone()))
+    load(rt, &value, |text| {
+        let document = data::load_yaml(text, Dialect::Salt(MapKind::Plain))?;
+        if let Some(doubt) = brine_formats::yaml::look_alike(text) {
+            let place = rt.locate_captured(text, doubt.line);
+            let warning = place.into_iter().fold(Diagnostic::new(doubt.message), Diagnostic::at);
+            tracing::warn!("{warning}");
+        }
+        Ok(document.value.clone())
+    })
 }
 
 pub fn load_json(rt: &Runtime, value: Object, args: Args) -> Result<Object> {
@@ -81,7 +89,7 @@ pub fn load_text(value: &Object) -> Result<Object> {
 fn load(
     rt: &Runtime,
     value: &Object,
-    parse: fn(&str) -> Result<Value, SyntaxError>,
+    parse: impl Fn(&str) -> Result<Value, SyntaxError>,
 ) -> Result<Object> {
     let source = load_text(value)?;
     if source.is_undefined() {
