@@ -114,7 +114,11 @@ fn sign_in(config: &Config, grains: &dyn Grains) -> Result<Link, Failure> {
         {
             let others = groups.iter().filter(|other| *other != group).flatten();
             let masters = [master].into_iter().chain(others).map(|name| (name.clone(), None));
-            let Some(link) = Link::to(config, grains, masters.collect())? else { continue };
+            let stand_ins = group.iter().filter(|other| *other != master);
+            let stand_ins = stand_ins.map(|name| (name.clone(), None)).collect();
+            let Some(link) = Link::to(config, grains, masters.collect(), stand_ins)? else {
+                continue;
+            };
             match link.channel().sign_in() {
                 Ok(_) => return Ok(link),
                 Err(refusal) => failure = refusal,

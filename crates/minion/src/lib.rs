@@ -9,6 +9,7 @@ pub mod daemon;
 mod job;
 mod launch;
 mod remote;
+mod seen;
 mod settings;
 mod spool;
 mod workbench;

@@ -67,7 +67,10 @@ pub struct Settings {
     /// How many workers may run at once, if that is above zero.
     #[arg(default = -1)]
     pub process_count_max: i64,
-    /// How many job ids are remembered, so that none runs twice.
+    /// How many jobs may then wait for their turn. Each holds a descriptor.
+    #[arg(default = 500)]
+    pub job_queue_max: usize,
+    /// How many job ids are remembered at least, so that none runs twice.
     #[arg(default = 100)]
     pub minion_jid_queue_hwm: usize,
     /// What to apply after the first connection: `highstate`, `sls` or `top`.

@@ -4,7 +4,7 @@
 //! daemon removes the first file, and only then delivers the second. `JID.call` is a job that owes no return.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{BufReader, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +23,7 @@ const OWING: &str = "job";
 const UNREPORTED: &str = "call";
 const RETURN: &str = "ret";
 const UNFINISHED_RETURN: &str = "part";
+const MAX_ADDRESS_BYTES: u64 = 1024;
 
 pub struct Spool(PathBuf);
 
@@ -53,6 +54,14 @@ impl Spool {
         make_private_folder(&self.0)?;
         let path = self.0.with_file_name("daemon.lock");
         private().create(true).open(&path).explain(|| format!("cannot open {}", path.display()))
+    }
+
+    /// The file of [`Seen`](crate::seen::Seen), whose name ends in its format.
+    pub fn seen_file(&self) -> Result<File> {
+        make_private_folder(&self.0)?;
+        let path = self.0.with_file_name("seen-1");
+        let file = private().read(true).create(true).open(&path);
+        file.explain(|| format!("cannot open {}", path.display()))
     }
 
     pub fn admit(&self, job: &Job) -> Result<Ticket> {
@@ -95,9 +104,17 @@ impl Spool {
         }
     }
 
+    pub fn has_return(&self, jid: &Jid) -> bool {
+        self.path(jid, RETURN).exists()
+    }
+
+    pub fn count_returns(&self) -> usize {
+        self.jids(RETURN).len()
+    }
+
     /// Whether a job whose worker has ended left neither a return nor word that it delivered one.
     pub fn lacks_return(&self, jid: &Jid) -> bool {
-        self.path(jid, OWING).exists() && !self.path(jid, RETURN).exists()
+        self.path(jid, OWING).exists() && !self.has_return(jid)
     }
 
     /// Removes the record of a job that has ended, which releases its return.
@@ -118,6 +135,15 @@ impl Spool {
             Some((Started::read(&mut file).map_or(unknown, |started| started.job), file))
         };
         self.jids(OWING).into_iter().filter_map(open).collect()
+    }
+
+    /// Removes the records of calls that ended with no daemon to see it.
+    pub fn sweep(&self) {
+        for path in self.jids(UNREPORTED).iter().map(|jid| self.path(jid, UNREPORTED)) {
+            if File::open(&path).is_ok_and(|file| file.try_lock_shared().is_ok()) {
+                remove(&path);
+            }
+        }
     }
 
     /// Each running job's load, with its `pid`.
@@ -146,22 +172,25 @@ impl Spool {
     /// The returns that can be delivered, oldest first.
     pub fn ready(&self) -> Vec<Jid> {
         let mut jids = self.jids(RETURN);
-        jids.retain(|jid| !self.path(jid, OWING).exists() && self.path(jid, RETURN).exists());
+        jids.retain(|jid| !self.path(jid, OWING).exists() && self.has_return(jid));
         jids
     }
 
-    pub fn address(&self, jid: &Jid) -> Result<Address> {
-        decode(&mut BufReader::new(File::open(self.path(jid, RETURN))?))
+    /// `None` if the file is damaged.
+    pub fn address(&self, jid: &Jid) -> io::Result<Option<Address>> {
+        let mut start = Vec::new();
+        File::open(self.path(jid, RETURN))?.take(MAX_ADDRESS_BYTES).read_to_end(&mut start)?;
+        Ok(decode(&mut start.as_slice()).ok())
     }
 
-    pub fn read_return(&self, jid: &Jid) -> Result<Map> {
+    /// The outer failure may pass, as a lack of descriptors does. The inner one is damage.
+    pub fn read_return(&self, jid: &Jid) -> io::Result<Result<Map>> {
         let bytes = fs::read(self.path(jid, RETURN))?;
         let mut unread = bytes.as_slice();
-        decode::<Address>(&mut unread)?;
-        match brine_wire::unpack(unread)? {
+        Ok(decode::<Address>(&mut unread).and_then(|_| match brine_wire::unpack(unread)? {
             Value::Map(load) => Ok(load),
             _ => bail!("it holds no return"),
-        }
+        }))
     }
 
     fn jids(&self, kind: &str) -> Vec<Jid> {
@@ -267,6 +296,6 @@ mod tests {
         assert!(spool.running().is_empty() && spool.ready().is_empty());
         spool.close(&job);
         assert_eq!(spool.ready(), std::slice::from_ref(&job.jid));
-        assert_eq!(spool.read_return(&job.jid).unwrap(), load);
+        assert_eq!(spool.read_return(&job.jid).unwrap().unwrap(), load);
     }
 }

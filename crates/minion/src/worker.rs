@@ -2,19 +2,22 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use brine_config::Config;
-use brine_diagnostic::{Explain, Result};
+use brine_diagnostic::{Explain, Result, bail};
 use brine_function::services::Grains;
 use brine_value::{Map, Value};
-use brine_wire::client::Credentials;
 use serde::{Deserialize, Serialize};
 
 use crate::control::LocalDaemon;
-use crate::remote::{self, Link};
+use crate::remote::{self, Contact, Link};
 use crate::spool::Spool;
 use crate::workbench::Workbench;
 use crate::{Job, Library, Origin, launch, locked, settings};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// Everything that a worker starts from. It comes through a socket, since it holds secrets.
 #[derive(Serialize, Deserialize)]
@@ -25,7 +28,9 @@ pub(crate) struct Orders {
     pub grains: Map,
     pub pillar: Option<Map>,
     /// The masters in use, the job's own first.
-    pub masters: Vec<(String, Option<Credentials>)>,
+    pub masters: Vec<Contact>,
+    /// Those that take over if the job's own fails.
+    pub stand_ins: Vec<Contact>,
 }
 
 pub struct Worker {
@@ -45,8 +50,9 @@ impl Worker {
 
     /// Succeeds once the return is in the spool or with the master.
     pub fn run(self, library: Library) -> Result<()> {
-        let (config, Orders { job, grains, pillar, masters, .. }) = (self.config, self.orders);
-        let link = Link::to(&config, &grains, masters)?;
+        let (config, Orders { job, grains, pillar, masters, stand_ins, .. }) =
+            (self.config, self.orders);
+        let link = Link::to(&config, &grains, masters, stand_ins)?;
         let grains = Arc::new(HeldGrains {
             current: Mutex::new(Arc::new(grains)),
             config: Arc::clone(&config),
@@ -71,10 +77,23 @@ impl Worker {
 /// With no room in the spool, or no daemon to empty it, the worker goes to the master itself.
 fn hand_in(config: &Arc<Config>, link: &Link, job: &Job, returned: Map) -> Result<()> {
     let spool = Spool::in_cache(&config.cachedir);
-    if let Err(problem) = spool.leave_return(job, &returned) {
-        tracing::warn!("Job {}: {problem}", job.jid);
-        link.patiently(|channel| remote::deliver(channel, job.origin, returned.clone()))?;
-    } else if LocalDaemon(Arc::clone(config)).is_running() {
+    let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+    while let Err(no_room) = spool.leave_return(job, &returned) {
+        let deliver = |channel: &_| remote::deliver(channel, job.origin, returned.clone());
+        let Err(failure) = link.once(deliver) else {
+            spool.close(job);
+            return Ok(());
+        };
+        // A scheduled job that stayed would keep its next run from starting.
+        if job.origin != Origin::Published && started.elapsed() > remote::PATIENCE {
+            bail!("The return of job {} is lost: {no_room}; {failure}", job.jid);
+        } else if pause == FIRST_PAUSE {
+            tracing::warn!("The return of job {} waits in memory: {no_room}; {failure}", job.jid);
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+    if LocalDaemon(Arc::clone(config)).is_running() {
         return Ok(());
     } else if remote::deliver(link.channel(), job.origin, returned).is_err() {
         spool.make_durable(&job.jid);

@@ -1,6 +1,5 @@
 //! Taking jobs on, and seeing that each gets exactly one return.
 
-use std::collections::VecDeque;
 use std::process::Child;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
@@ -13,6 +12,9 @@ use brine_top::ThisMinion;
 use brine_value::{Map, Value, map};
 
 use super::Minion;
+use super::outbox::Message;
+use crate::remote::Master;
+use crate::seen::Seen;
 use crate::spool::Ticket;
 use crate::workbench::Workbench;
 use crate::worker::Orders;
@@ -31,9 +33,11 @@ const RUN_BY_DAEMON: [&str; 9] = [
     "test.ping",
 ];
 
-#[derive(Default)]
+/// A schedule would otherwise fill the disk while the master is away.
+const MAX_SPOOLED_RETURNS: usize = 10_000;
+
 pub struct Jobs {
-    recent: Mutex<VecDeque<Jid>>,
+    seen: Mutex<Seen>,
     /// The jobs that have a worker, followed by those that wait for one.
     line: Mutex<Vec<Jid>>,
     line_moved: Condvar,
@@ -41,6 +45,15 @@ pub struct Jobs {
 }
 
 impl Jobs {
+    pub fn new(seen: Seen) -> Self {
+        Self {
+            seen: Mutex::new(seen),
+            line: Mutex::default(),
+            line_moved: Condvar::new(),
+            variables: Mutex::default(),
+        }
+    }
+
     /// Changes the environment of later jobs, as an `environ_setenv` event asks.
     pub fn set_environment(&self, request: &Map) {
         let is_on = |name| request.get(name).is_some_and(Value::is_truthy);
@@ -60,6 +73,14 @@ impl Jobs {
         }
     }
 
+    /// Tells whether there was a place.
+    fn join_line(&self, jid: &Jid, places: usize) -> bool {
+        let mut line = locked(&self.line);
+        let has_place = line.len() < places;
+        line.extend(has_place.then(|| jid.clone()));
+        has_place
+    }
+
     fn leave_line(&self, jid: &Jid) {
         locked(&self.line).retain(|other| other != jid);
         self.line_moved.notify_all();
@@ -67,10 +88,14 @@ impl Jobs {
 }
 
 impl Minion {
-    /// Runs a job, unless it has run before. This returns at once.
+    /// Runs a job, or gives it a failure as its return. This returns at once.
     pub fn start(self: &Arc<Self>, mut job: Job) {
-        if !self.is_new(&job.jid) {
-            return tracing::debug!("Job {} has come before", job.jid);
+        if job.origin == Origin::Local && self.spool.count_returns() >= MAX_SPOOLED_RETURNS {
+            tracing::warn!(
+                "Job {} will not be reported: {MAX_SPOOLED_RETURNS} returns wait for a master",
+                job.jid
+            );
+            job.origin = Origin::Unreported;
         }
         let uplink = self.uplink_of(job.master.as_deref());
         match uplink {
@@ -80,19 +105,26 @@ impl Minion {
         if let Some(uplink) =
             uplink.filter(|_| job.load.get("start_event").is_some_and(Value::is_truthy))
         {
-            uplink.outbox.post("_minion_event", self.start_event(&job));
+            uplink.outbox.post(Message::Event(self.start_event(&job)));
         }
         if job.origin == Origin::Published
             && job.function().is_some_and(|name| RUN_BY_DAEMON.contains(&name))
         {
             return self.post_return(&job, job.run(&self.bench(), Some(&self.held_pillar(&job))));
         }
+        let waiting = self.settings.job_queue_max;
+        let places = self.worker_limit().map_or(usize::MAX, |limit| limit.saturating_add(waiting));
+        if !self.jobs.join_line(&job.jid, places) {
+            let reason = format!(
+                "The job did not run: the minion has reached `process_count_max`, and its queue is full (`job_queue_max` is {waiting})"
+            );
+            return self.settle(&job, Some(reason));
+        }
         // A full disk must not stop the job that may free it.
         let ticket = self.spool.admit(&job);
         let ticket = ticket
             .inspect_err(|problem| tracing::warn!("Job {} has no record: {problem}", job.jid))
             .ok();
-        locked(&self.jobs.line).push(job.jid.clone());
         let supervised = job.clone();
         if let Err(problem) = self.spawn("job", move |minion| minion.supervise(&supervised, ticket))
         {
@@ -103,6 +135,15 @@ impl Minion {
     /// Whether a job that this daemon knows of has a worker, or waits for one.
     pub fn is_running(&self, jid: &Jid) -> bool {
         locked(&self.jobs.line).contains(jid)
+    }
+
+    /// The jobs whose returns are still to come. On a full disk, some have no record.
+    pub(super) fn owed(&self) -> Vec<Jid> {
+        let mut owed = locked(&self.jobs.line).clone();
+        owed.extend(self.spool.owed());
+        owed.sort();
+        owed.dedup();
+        owed
     }
 
     pub(super) fn is_targeted_by(&self, job: &Job) -> bool {
@@ -130,9 +171,10 @@ impl Minion {
 
     /// Takes over the jobs of the daemon before this one.
     pub(super) fn adopt_jobs(self: &Arc<Self>) -> Result<()> {
+        self.spool.sweep();
         for (job, record) in self.spool.unsettled() {
             locked(&self.jobs.line).push(job.jid.clone());
-            locked(&self.jobs.recent).push_back(job.jid.clone());
+            locked(&self.jobs.seen).insert(&job.jid);
             self.spawn("job", move |minion| {
                 while record.lock_shared().is_err() {
                     std::thread::sleep(Duration::from_secs(1));
@@ -145,16 +187,10 @@ impl Minion {
         Ok(())
     }
 
-    fn is_new(&self, jid: &Jid) -> bool {
-        let mut recent = locked(&self.jobs.recent);
-        if recent.contains(jid) || self.spool.knows(jid) {
-            return false;
-        }
-        recent.push_back(jid.clone());
-        if recent.len() > self.settings.minion_jid_queue_hwm {
-            recent.pop_front();
-        }
-        true
+    /// Says yes only once for each id.
+    pub(super) fn is_new(&self, jid: &Jid) -> bool {
+        let is_unseen = locked(&self.jobs.seen).insert(jid);
+        is_unseen && !self.is_running(jid) && !self.spool.knows(jid)
     }
 
     fn supervise(&self, job: &Job, ticket: Option<Ticket>) {
@@ -164,6 +200,7 @@ impl Minion {
         let failure = match ended {
             Err(problem) => Some(format!("The job did not run: {problem}")),
             Ok(Ok(status)) if status.success() => None,
+            Ok(_) if self.spool.has_return(&job.jid) => None,
             Ok(_) if has_record && !self.spool.lacks_return(&job.jid) => None,
             Ok(Ok(status)) => {
                 Some(format!("The job has no result: its worker ended with {status}"))
@@ -175,8 +212,12 @@ impl Minion {
         self.settle(job, failure);
     }
 
+    fn worker_limit(&self) -> Option<usize> {
+        usize::try_from(self.settings.process_count_max).ok().filter(|limit| *limit > 0)
+    }
+
     fn wait_for_turn(&self, job: &Job, ticket: Option<&Ticket>) {
-        let Ok(limit @ 1..) = usize::try_from(self.settings.process_count_max) else { return };
+        let Some(limit) = self.worker_limit() else { return };
         if let Some(ticket) = ticket {
             ticket.note(job, 0);
         }
@@ -204,35 +245,37 @@ impl Minion {
         if settings.get("master").is_some_and(|master| master.as_list().is_some()) {
             settings.extend(own.map(|own| ("master", &own.master().name)));
         }
+        let introduced =
+            |master: &Master| (master.name.clone(), master.channel.known_credentials());
         Orders {
             job: job.clone(),
             settings,
             grains: self.grains(),
             pillar: self.pillar_from(own),
-            masters: masters
-                .map(|master| (master.name.clone(), master.channel.known_credentials()))
-                .collect(),
+            masters: masters.map(introduced).collect(),
+            stand_ins: own.into_iter().flat_map(|own| own.stand_ins()).map(introduced).collect(),
         }
     }
 
     /// `failure` stands in for the return that the job did not leave.
     fn settle(&self, job: &Job, failure: Option<String>) {
-        if let Some(reason) = failure {
-            tracing::error!("Job {}: {reason}", job.jid);
-            let returned = job.failure(reason);
-            if job.origin != Origin::Unreported && self.spool.leave_return(job, &returned).is_err()
-            {
-                self.post_return(job, returned);
-            }
+        let returned = failure
+            .inspect(|reason| tracing::error!("Job {}: {reason}", job.jid))
+            .filter(|_| job.origin != Origin::Unreported)
+            .map(|reason| job.failure(reason));
+        match returned.filter(|returned| self.spool.leave_return(job, returned).is_err()) {
+            // The record stays until the courier is rid of the return, in case this daemon stops first.
+            Some(returned) => self.post_return(job, returned),
+            None => self.spool.close(job),
         }
-        self.spool.close(job);
         self.jobs.leave_line(&job.jid);
         self.uplinks.iter().for_each(|uplink| uplink.outbox.look_at_spool());
     }
 
     fn post_return(&self, job: &Job, returned: Map) {
-        if let Some(uplink) = self.uplink_of(job.master.as_deref()) {
-            uplink.outbox.post("_return", returned);
+        match self.uplink_of(job.master.as_deref()) {
+            Some(uplink) => uplink.outbox.post(Message::Return(job.clone(), returned)),
+            None => self.spool.close(job),
         }
     }
 

@@ -6,6 +6,7 @@
 mod beacons;
 mod courier;
 mod jobs;
+mod outbox;
 mod routines;
 mod schedule;
 mod sockets;
@@ -30,9 +31,11 @@ pub use routines::Routine;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use crate::seen::Seen;
 use crate::settings::{self, Settings};
 use crate::spool::Spool;
 use crate::{Library, locked};
+use outbox::Message;
 use uplink::Uplink;
 
 /// Enough for the deepest data that the wire lets in. Pages that are never touched cost nothing.
@@ -90,7 +93,7 @@ pub fn run(
         uplinks: settings.groups().iter().map(uplink).collect::<Result<_>>()?,
         grains: Mutex::new(grains),
         local_pillar: Mutex::default(),
-        jobs: jobs::Jobs::default(),
+        jobs: jobs::Jobs::new(Seen::open(spool.seen_file(), settings.minion_jid_queue_hwm)),
         bus: sockets::Bus::default(),
         alarm: routines::Alarm::default(),
         tables: tables::OwnTables::read(&config)?,
@@ -158,7 +161,7 @@ impl Minion {
 
     /// Queues an event for every master. `event` holds `tag` and `data`, or `events`.
     pub fn fire_master(&self, event: &Map) {
-        self.uplinks.iter().for_each(|uplink| uplink.outbox.post("_minion_event", event.clone()));
+        self.uplinks.iter().for_each(|uplink| uplink.outbox.post(Message::Event(event.clone())));
     }
 
     /// What cannot be had afresh stays as it was.

@@ -13,13 +13,15 @@ use brine_value::{Map, map};
 use brine_wire::client::{Failure, Subscription};
 
 use super::Minion;
-use super::courier::Outbox;
+use super::outbox::{Message, Outbox};
 use crate::remote::{Master, pillar_request};
 use crate::{Job, locked};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// A connection that lasted this long was a good one, so the pauses start afresh after it.
 const STEADY: Duration = Duration::from_secs(10);
+const FIRST_PILLAR_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PILLAR_PAUSE: Duration = Duration::from_mins(5);
 /// How often the same complaint is logged.
 const REMINDER: Duration = Duration::from_mins(10);
 
@@ -38,6 +40,7 @@ struct State {
     pillar: Option<Map>,
     /// Whether the current master has this minion's grains, and has given it the pillar.
     is_acquainted: bool,
+    is_pursuing_pillar: bool,
 }
 
 impl Uplink {
@@ -52,6 +55,12 @@ impl Uplink {
 
     pub fn master(&self) -> &Master {
         &self.masters[locked(&self.state).current]
+    }
+
+    /// The other masters of the group.
+    pub fn stand_ins(&self) -> impl Iterator<Item = &Master> {
+        let current = &self.master().name;
+        self.masters.iter().filter(move |master| master.name != *current)
     }
 
     pub fn includes(&self, name: &str) -> bool {
@@ -87,7 +96,7 @@ impl Uplink {
     }
 
     /// Never gives up, whatever a master says.
-    pub fn serve(&self, minion: &Arc<Minion>) {
+    pub fn serve(self: &Arc<Self>, minion: &Arc<Minion>) {
         let settings = &minion.settings;
         sleep(settings.random_startup_delay.mul_f64(fastrand::f64()));
         let longest_pause = Duration::from_millis(settings.recon_max).max(FIRST_PAUSE);
@@ -129,7 +138,7 @@ impl Uplink {
     }
 
     fn attend(
-        &self,
+        self: &Arc<Self>,
         minion: &Arc<Minion>,
         index: usize,
         master: &Master,
@@ -144,9 +153,9 @@ impl Uplink {
         // A minion without its pillar can still be reached, and told to fetch it again.
         if !is_acquainted && let Err(problem) = self.fetch_pillar(minion, master, false) {
             tracing::error!("{problem}");
+            self.pursue_pillar(minion);
         }
-        let mut subscription =
-            Subscription::open(Arc::clone(&master.channel), minion.spool.owed())?;
+        let mut subscription = Subscription::open(Arc::clone(&master.channel), minion.owed())?;
         locked(&self.state).connection = Some(subscription.socket()?);
         tracing::info!("Connected to the master {}", master.name);
         minion.fire("__master_connected", map! { "master" => &master.name });
@@ -155,17 +164,52 @@ impl Uplink {
         minion.alarm.ring();
         loop {
             match Job::published(subscription.next_job()?, &master.name) {
+                Ok(job) if !minion.is_targeted_by(&job) => subscription.confirm(job.jid, false)?,
+                // With a receipt, whoever sent it again would wait for a return that goes to the first sender.
+                Ok(job) if !minion.is_new(&job.jid) => {
+                    tracing::info!("Job {} has come before, and does not run again", job.jid);
+                }
                 Ok(job) => {
                     let jid = job.jid.clone();
-                    let accepted = minion.is_targeted_by(&job);
-                    if accepted {
-                        minion.start(job);
-                    }
-                    subscription.confirm(jid, accepted)?;
+                    minion.start(job);
+                    subscription.confirm(jid, true)?;
                 }
                 Err(problem) => tracing::warn!("Dropped a publish: {problem}"),
             }
         }
+    }
+
+    /// Asks until the master gives it: schedules, beacons and targets depend on the daemon's pillar.
+    fn pursue_pillar(self: &Arc<Self>, minion: &Arc<Minion>) {
+        if std::mem::replace(&mut locked(&self.state).is_pursuing_pillar, true) {
+            return;
+        }
+        let uplink = Arc::clone(self);
+        let started = minion.spawn("pillar", move |minion| {
+            let mut pause = FIRST_PILLAR_PAUSE;
+            while uplink.lacks_pillar() {
+                sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0));
+                pause = (pause * 2).min(LONGEST_PILLAR_PAUSE);
+                let _alone = locked(&minion.refreshing);
+                if uplink.is_connected()
+                    && uplink.fetch_pillar(minion, uplink.master(), false).is_ok()
+                {
+                    minion.check_pillar_tables();
+                    minion.alarm.ring();
+                }
+            }
+        });
+        if let Err(problem) = started {
+            tracing::warn!("The pillar is not asked for again: {problem}");
+            locked(&self.state).is_pursuing_pillar = false;
+        }
+    }
+
+    /// The pursuit ends with the answer no.
+    fn lacks_pillar(&self) -> bool {
+        let mut state = locked(&self.state);
+        state.is_pursuing_pillar = !state.is_acquainted;
+        state.is_pursuing_pillar
     }
 
     fn fetch_pillar(&self, minion: &Minion, master: &Master, bypass_cache: bool) -> Result<()> {
@@ -194,7 +238,7 @@ impl Uplink {
         let legacy = settings.enable_legacy_startup_events.then(|| "minion_start".to_owned());
         for tag in legacy.into_iter().chain([format!("salt/minion/{id}/start")]) {
             event.insert("tag", tag);
-            self.outbox.post("_minion_event", event.clone());
+            self.outbox.post(Message::Event(event.clone()));
         }
         self.outbox.retry_all();
     }

@@ -6,6 +6,7 @@ mod pillar;
 mod progress;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
@@ -21,7 +22,7 @@ pub use progress::Reporter;
 use crate::Origin;
 
 /// How long a job waits for a master that is away, as one that the job has just restarted is.
-const PATIENCE: Duration = Duration::from_mins(1);
+pub const PATIENCE: Duration = Duration::from_mins(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// Room for the envelope around a return.
 const ENVELOPE_BYTES: usize = 8 << 10;
@@ -47,10 +48,16 @@ impl Master {
     }
 }
 
+/// A master's name, and another process's sign-in to it.
+pub type Contact = (String, Option<Credentials>);
+
 /// The job's own master, and all that are in use.
 #[derive(Clone)]
 pub struct Link {
-    own: Master,
+    /// The job's own, followed by those that it fails over to.
+    group: Arc<[Master]>,
+    /// Which of these is asked.
+    turn: Arc<AtomicUsize>,
     all: Arc<[Master]>,
 }
 
@@ -59,35 +66,58 @@ impl Link {
     pub fn to(
         config: &Config,
         grains: &dyn Grains,
-        masters: Vec<(String, Option<Credentials>)>,
+        masters: Vec<Contact>,
+        stand_ins: Vec<Contact>,
     ) -> Result<Option<Self>> {
-        let master =
-            |(name, credentials): (String, _)| Master::new(&name, config, grains, credentials);
+        let master = |(name, credentials): Contact| Master::new(&name, config, grains, credentials);
         let all: Arc<[Master]> = masters.into_iter().map(master).collect::<Result<_>>()?;
-        Ok(all.first().cloned().map(|own| Self { own, all }))
+        let Some(own) = all.first().cloned() else { return Ok(None) };
+        let group = [Ok(own)].into_iter().chain(stand_ins.into_iter().map(master));
+        Ok(Some(Self { group: group.collect::<Result<_>>()?, turn: Arc::default(), all }))
     }
 
     pub fn name(&self) -> &str {
-        &self.own.name
+        &self.current().name
     }
 
     pub fn channel(&self) -> &Channel {
-        &self.own.channel
+        &self.current().channel
+    }
+
+    fn current(&self) -> &Master {
+        &self.group[self.turn.load(Ordering::Relaxed)]
     }
 
     pub fn is_brine(&self) -> Result<bool> {
         self.patiently(|channel| Ok(channel.credentials()?.is_brine()))
     }
 
+    /// If the master is away or shuts this minion out, the next request goes to its stand-in.
+    pub fn once<T>(&self, ask: impl FnOnce(&Channel) -> Result<T, Failure>) -> Result<T, Failure> {
+        let turn = self.turn.load(Ordering::Relaxed);
+        ask(&self.group[turn].channel).inspect_err(|failure| {
+            if !matches!(failure, Failure::Failed(_)) {
+                self.turn.store((turn + 1) % self.group.len(), Ordering::Relaxed);
+            }
+        })
+    }
+
     /// For what does no harm if it arrives twice.
     pub fn patiently<T>(&self, ask: impl Fn(&Channel) -> Result<T, Failure>) -> Result<T> {
         let mut first_failure = None;
         loop {
-            match ask(self.channel()) {
-                Err(Failure::Unreachable(problem))
-                    if first_failure.get_or_insert_with(Instant::now).elapsed() < PATIENCE =>
+            let is_stand_in = self.turn.load(Ordering::Relaxed) != 0;
+            let may_pass = |failure: &Failure| match failure {
+                Failure::Unreachable(_) => true,
+                Failure::Failed(_) => false,
+                _ => is_stand_in,
+            };
+            match self.once(&ask) {
+                Err(failure)
+                    if may_pass(&failure)
+                        && first_failure.get_or_insert_with(Instant::now).elapsed() < PATIENCE =>
                 {
-                    tracing::debug!("Waiting for the master: {problem}");
+                    tracing::debug!("Waiting for the master: {failure}");
                     std::thread::sleep(RETRY_PAUSE);
                 }
                 answer => return Ok(answer?),
@@ -98,7 +128,7 @@ impl Link {
 
 impl MasterLink for Link {
     fn request(&self, command: &str, fields: Map) -> Result<Value> {
-        Ok(self.channel().request(command, fields)?)
+        Ok(self.once(|channel| channel.request(command, fields))?)
     }
 
     fn query(&self, command: &str, fields: Map) -> Result<Value> {
@@ -107,7 +137,7 @@ impl MasterLink for Link {
 
     fn tell_all(&self, command: &str, fields: Map) -> Result<()> {
         let mut told = self.request(command, fields.clone()).map(drop);
-        for other in self.all.iter().filter(|other| other.name != self.own.name) {
+        for other in self.all.iter().filter(|other| other.name != self.group[0].name) {
             match other.channel.request(command, fields.clone()) {
                 Ok(_) => told = Ok(()),
                 Err(failure) => tracing::warn!("{} did not get `{command}`: {failure}", other.name),
@@ -120,7 +150,11 @@ impl MasterLink for Link {
         let is_meant = |one: &&Master| one.name == master || one.channel.settings().host == master;
         let own = self.all.iter().find(is_meant);
         let own = own.explain(|| format!("`{master}` is not one of this minion's masters"))?;
-        Ok(Arc::new(Self { own: own.clone(), all: Arc::clone(&self.all) }))
+        Ok(Arc::new(Self {
+            group: [own.clone()].into(),
+            turn: Arc::default(),
+            all: Arc::clone(&self.all),
+        }))
     }
 
     fn external_tops(&self, cx: &Context) -> Result<Map> {
