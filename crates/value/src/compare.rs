@@ -139,7 +139,6 @@ impl Hash for Value {
             Self::Int(int) => number(*int as f64),
             Self::BigInt(int) => number(int.to_f64().unwrap_or(f64::INFINITY)),
             Self::Float(float) => number(*float),
-            // Hashed as plain `str`, so that a map can be searched by one.
             Self::Str(text) => text.as_str().hash(state),
             Self::Bytes(bytes) => bytes.hash(state),
             Self::List(list) => (**list).hash(state),

@@ -13,6 +13,7 @@ use crate::{BigInt, List, Map, Str, Value};
 macro_rules! conversions {
     ($($from:ty => |$name:pat_param| $value:expr;)*) => {$(
         impl From<$from> for Value {
+            #[inline]
             fn from($name: $from) -> Self {
                 $value
             }

@@ -27,6 +27,7 @@ use num_traits::ToPrimitive;
 
 /// Immutable text, stored inline when short and shared when long.
 pub type Str = smol_str::SmolStr;
+pub use smol_str::StrExt;
 
 #[derive(Clone, Default)]
 pub enum Value {
@@ -49,11 +50,13 @@ impl Value {
         str::from_utf8(bytes).map_or_else(|_| Self::Bytes(bytes.into()), Self::from)
     }
 
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
     /// Python's `bool(value)`.
+    #[inline]
     pub fn is_truthy(&self) -> bool {
         match self {
             Self::Null => false,
@@ -86,6 +89,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Str(text) = self { Some(text) } else { None }
     }
@@ -99,6 +103,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_list(&self) -> Option<&List> {
         if let Self::List(list) = self { Some(list) } else { None }
     }
@@ -107,6 +112,7 @@ impl Value {
         if let Self::List(list) = self { Some(list) } else { None }
     }
 
+    #[inline]
     pub fn as_map(&self) -> Option<&Map> {
         if let Self::Map(map) = self { Some(map) } else { None }
     }

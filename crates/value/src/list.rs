@@ -54,6 +54,7 @@ impl List {
 impl Deref for List {
     type Target = [Value];
 
+    #[inline]
     fn deref(&self) -> &[Value] {
         &self.items
     }

@@ -1,0 +1,213 @@
+//! A map's entries in order, and the way to find one.
+//!
+//! Most maps are tiny: each argument of a state is one. So the first entries are found by a byte
+//! that is cheap to derive from a key, and only a larger map pays for hashing and a table.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::Value;
+
+/// How many entries are found without a table.
+const SMALL: usize = 16;
+
+/// What a map can be searched by: text or a [`Value`].
+pub trait Key {
+    fn probe(&self) -> Probe<'_>;
+}
+
+/// A borrowed key. Text is never given as `Other`.
+#[derive(Clone, Copy)]
+pub enum Probe<'a> {
+    Text(&'a str),
+    Other(&'a Value),
+}
+
+impl Key for str {
+    #[inline]
+    fn probe(&self) -> Probe<'_> {
+        Probe::Text(self)
+    }
+}
+
+impl Key for String {
+    #[inline]
+    fn probe(&self) -> Probe<'_> {
+        Probe::Text(self)
+    }
+}
+
+impl Key for Value {
+    #[inline]
+    fn probe(&self) -> Probe<'_> {
+        self.as_str().map_or(Probe::Other(self), Probe::Text)
+    }
+}
+
+impl Probe<'_> {
+    /// Equal for equal keys, and never zero. For a literal, the compiler works it out.
+    #[inline]
+    fn tag(self) -> u8 {
+        let mixed = match self {
+            Self::Text(text) => {
+                let byte = |at: usize| text.as_bytes().get(at).copied().unwrap_or(0);
+                let length = text.len();
+                let sample =
+                    [byte(0), byte(length / 2), byte(length.wrapping_sub(1)), length as u8];
+                u32::from_le_bytes(sample).wrapping_mul(0x9e37_79b1) >> 24
+            }
+            Self::Other(_) => 0,
+        };
+        (mixed as u8).max(1)
+    }
+
+    fn hash(self, hasher: &RandomState) -> u64 {
+        match self {
+            Self::Text(text) => hasher.hash_one(text),
+            Self::Other(value) => hasher.hash_one(value),
+        }
+    }
+
+    #[inline]
+    fn is(self, key: &Value) -> bool {
+        match self {
+            Self::Text(text) => key.as_str() == Some(text),
+            Self::Other(value) => key == value,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Entries {
+    pairs: Vec<(Value, Value)>,
+    /// Each key's tag by position, then zeros. Unused once there is a table.
+    tags: [u8; SMALL],
+    table: Option<Box<Table>>,
+}
+
+#[derive(Clone)]
+struct Table {
+    positions: HashTable<usize>,
+    hasher: RandomState,
+}
+
+impl Table {
+    fn add(&mut self, pairs: &[(Value, Value)], position: usize) {
+        let hash = |&position: &usize| pairs[position].0.probe().hash(&self.hasher);
+        self.positions.insert_unique(hash(&position), position, hash);
+    }
+
+    fn find(&self, pairs: &[(Value, Value)], probe: Probe<'_>) -> Option<usize> {
+        self.positions.find(probe.hash(&self.hasher), |&at| probe.is(&pairs[at].0)).copied()
+    }
+}
+
+impl Entries {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { pairs: Vec::with_capacity(capacity), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn pairs(&self) -> &[(Value, Value)] {
+        &self.pairs
+    }
+
+    /// The keys must be left as they are.
+    pub fn pairs_mut(&mut self) -> &mut [(Value, Value)] {
+        &mut self.pairs
+    }
+
+    pub fn into_pairs(self) -> Vec<(Value, Value)> {
+        self.pairs
+    }
+
+    pub fn reserve(&mut self, more: usize) {
+        if self.pairs.is_empty() {
+            self.pairs.reserve_exact(more)
+        } else {
+            self.pairs.reserve(more)
+        }
+    }
+
+    #[inline]
+    pub fn position(&self, probe: Probe<'_>) -> Option<usize> {
+        if let Some(table) = &self.table {
+            return table.find(&self.pairs, probe);
+        }
+        let candidates = positions_of(probe.tag(), self.tags);
+        if candidates == 0 { None } else { self.confirm(candidates, probe) }
+    }
+
+    fn confirm(&self, mut candidates: u128, probe: Probe<'_>) -> Option<usize> {
+        while candidates != 0 {
+            let position = candidates.trailing_zeros() as usize / 8;
+            if probe.is(&self.pairs.get(position)?.0) {
+                return Some(position);
+            }
+            candidates &= candidates - 1;
+        }
+        None
+    }
+
+    pub fn insert(&mut self, key: Value, value: Value) -> Option<Value> {
+        let Some(position) = self.position(key.probe()) else {
+            self.push(key, value);
+            return None;
+        };
+        Some(std::mem::replace(&mut self.pairs[position].1, value))
+    }
+
+    /// Adds a key that is not there yet.
+    pub fn push(&mut self, key: Value, value: Value) {
+        let (position, tag) = (self.pairs.len(), key.probe().tag());
+        self.pairs.push((key, value));
+        match (&mut self.table, self.tags.get_mut(position)) {
+            (Some(table), _) => table.add(&self.pairs, position),
+            (None, Some(slot)) => *slot = tag,
+            (None, None) => self.index(),
+        }
+    }
+
+    pub fn remove(&mut self, position: usize) -> Value {
+        let (_, value) = self.pairs.remove(position);
+        match &mut self.table {
+            Some(table) => table.positions.retain(|other| {
+                let stays = *other != position;
+                *other -= usize::from(*other > position);
+                stays
+            }),
+            None => self.index(),
+        }
+        value
+    }
+
+    /// For changes that drop or move entries.
+    pub fn rearrange(&mut self, change: impl FnOnce(&mut Vec<(Value, Value)>)) {
+        change(&mut self.pairs);
+        self.index();
+    }
+
+    fn index(&mut self) {
+        if self.pairs.len() <= SMALL {
+            (self.tags, self.table) = ([0; SMALL], None);
+            for (tag, (key, _)) in self.tags.iter_mut().zip(&self.pairs) {
+                *tag = key.probe().tag();
+            }
+            return;
+        }
+        let positions = HashTable::with_capacity(self.pairs.capacity());
+        let mut table = Table { positions, hasher: RandomState::default() };
+        (0..self.pairs.len()).for_each(|position| table.add(&self.pairs, position));
+        self.table = Some(Box::new(table));
+    }
+}
+
+/// Sets the top bit of each byte that equals `tag`, and perhaps of some after such a one.
+#[inline]
+fn positions_of(tag: u8, tags: [u8; SMALL]) -> u128 {
+    const ONES: u128 = u128::MAX / 0xff;
+    let differences = u128::from_le_bytes(tags) ^ u128::from_le_bytes([tag; SMALL]);
+    differences.wrapping_sub(ONES) & !differences & (ONES << 7)
+}
