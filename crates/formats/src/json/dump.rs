@@ -66,7 +66,8 @@ impl Writer<'_> {
             Value::Float(number) if number.is_nan() => self.out.push_str("NaN"),
             Value::Float(f64::INFINITY) => self.out.push_str("Infinity"),
             Value::Float(f64::NEG_INFINITY) => self.out.push_str("-Infinity"),
-            Value::Int(_) | Value::BigInt(_) | Value::Float(_) => {
+            Value::Int(number) => self.out.push_str(itoa::Buffer::new().format(*number)),
+            Value::BigInt(_) | Value::Float(_) => {
                 let _ = write!(self.out, "{value}");
             }
             Value::Str(text) => self.string(text),
@@ -100,6 +101,7 @@ impl Writer<'_> {
         self.out.push(open);
         let mut any = false;
         for item in items {
+            self.make_room();
             if std::mem::replace(&mut any, true) {
                 self.out.push_str(self.comma);
             }
@@ -112,10 +114,23 @@ impl Writer<'_> {
         self.out.push(close);
     }
 
+    /// Long output grows in large steps: each copy touches fresh pages, and unused ones cost nothing.
+    fn make_room(&mut self) {
+        const LONG: usize = 16 << 10;
+        const LARGEST_STEP: usize = 16 << 20;
+        let length = self.out.len();
+        if length > LONG && self.out.capacity() - length < LONG {
+            self.out.reserve(length.saturating_mul(63).min(LARGEST_STEP));
+        }
+    }
+
     fn new_line(&mut self, depth: usize) {
         if let Some(indent) = self.options.indent {
+            const SPACES: &str = "                                ";
             self.out.push('\n');
-            self.out.extend(std::iter::repeat_n(' ', indent.min(MAX_INDENT) * depth));
+            let width = indent.min(MAX_INDENT) * depth;
+            (0..width / SPACES.len()).for_each(|_| self.out.push_str(SPACES));
+            self.out.push_str(&SPACES[..width % SPACES.len()]);
         }
     }
 
@@ -124,10 +139,21 @@ impl Writer<'_> {
     }
 }
 
+/// By byte, without and with `ensure_ascii`.
+static NEEDS_ESCAPE: [[bool; 256]; 2] = {
+    let (mut tables, mut byte) = ([[false; 256]; 2], 0);
+    while byte < 256 {
+        tables[0][byte] = matches!(byte as u8, b'"' | b'\\' | ..0x20);
+        tables[1][byte] = tables[0][byte] || byte > 0x7e;
+        byte += 1;
+    }
+    tables
+};
+
 /// Appends `text` as a JSON string.
 pub fn write_string(out: &mut String, mut text: &str, ensure_ascii: bool) {
-    let needs_escape =
-        |byte: u8| matches!(byte, b'"' | b'\\' | ..0x20) || (ensure_ascii && byte > 0x7e);
+    let table = &NEEDS_ESCAPE[usize::from(ensure_ascii)];
+    let needs_escape = |byte: u8| table[usize::from(byte)];
     out.push('"');
     while let Some((run, rest)) =
         text.bytes().position(needs_escape).and_then(|at| text.split_at_checked(at))

@@ -9,7 +9,7 @@ use super::scalar::{self, Kind};
 use super::{Dialect, Document, Place};
 use crate::{MAX_DEPTH, SyntaxError, text};
 
-const MAX_SOURCE_BYTES: usize = 256 << 20;
+pub const MAX_SOURCE_BYTES: usize = 256 << 20;
 /// How much aliases may add to a document, counting a node as one and text by its length.
 const MAX_ALIAS_WEIGHT: usize = 5_000_000;
 const TEXT_BYTES_PER_WEIGHT: usize = 32;
@@ -319,7 +319,7 @@ fn tag(properties: &Properties) -> Option<&str> {
     Some(tag.strip_prefix(CORE_TAGS).unwrap_or(tag))
 }
 
-fn typed(text: Str, plain: bool, properties: &Properties, line: u32) -> Result<Value> {
+pub fn typed(text: Str, plain: bool, properties: &Properties, line: u32) -> Result<Value> {
     let kind = match tag(properties) {
         None if plain => scalar::kind_of(&text),
         None | Some("str" | "python/unicode" | "timestamp") => Kind::Text,

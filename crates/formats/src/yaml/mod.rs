@@ -6,6 +6,7 @@ mod libyaml;
 mod load;
 mod look_alike;
 mod scalar;
+mod simple;
 
 use brine_value::{MapKind, Value};
 pub use dump::{DumpOptions, Flow, dump};
@@ -24,7 +25,7 @@ pub fn load_ordered(source: &str) -> Result<Value, SyntaxError> {
     Document::parse(source, MapKind::Ordered).map(|document| document.value)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// A repeated key is an error, and `0644` is decimal.
     Salt(MapKind),
@@ -51,10 +52,16 @@ struct Place {
 
 impl Document {
     pub fn parse(source: &str, maps: MapKind) -> Result<Self, SyntaxError> {
-        load::document(source, Dialect::Salt(maps))
+        Self::parse_dialect(source, Dialect::Salt(maps))
     }
 
     pub fn parse_dialect(source: &str, dialect: Dialect) -> Result<Self, SyntaxError> {
+        if let Dialect::Salt(maps) = dialect
+            && source.len() <= load::MAX_SOURCE_BYTES
+            && let Some(document) = simple::document(source, maps)
+        {
+            return Ok(document);
+        }
         load::document(source, dialect)
     }
 
