@@ -53,7 +53,11 @@ impl Args {
     }
 
     /// Refuses any argument.
+    #[inline]
     pub fn none(self) -> Result<()> {
+        if self.positional.is_empty() && self.named.is_empty() {
+            return Ok(());
+        }
         self.bind([], []).map(|_| ())
     }
 

@@ -72,6 +72,7 @@ impl Drop for Level {
     }
 }
 
+#[inline]
 pub fn check_text(bytes: usize) -> Result<()> {
     if bytes > TEXT_BYTES {
         bail!("the text would be longer than the limit of {} MiB", TEXT_BYTES >> 20);
@@ -79,6 +80,7 @@ pub fn check_text(bytes: usize) -> Result<()> {
     Ok(())
 }
 
+#[inline]
 pub fn check_items(count: usize) -> Result<()> {
     if count > ITEMS {
         bail!("the list would be longer than the limit of {ITEMS} items");

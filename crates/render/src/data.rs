@@ -12,7 +12,8 @@ use brine_value::Value;
 static DOCUMENTS: Cache<Dialect, Arc<Document>> = Cache::new(4 << 20);
 
 pub fn load_yaml(text: &str, dialect: Dialect) -> Result<Arc<Document>, SyntaxError> {
-    DOCUMENTS.get_or_parse(text, &dialect, || Document::parse_dialect(text, dialect).map(Arc::new))
+    let parse = || Document::parse_dialect(text, dialect).map(Arc::new);
+    DOCUMENTS.get_or_parse_sparingly(text, &dialect, parse)
 }
 
 pub struct Places {

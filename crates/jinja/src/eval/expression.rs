@@ -137,7 +137,12 @@ impl Runtime<'_> {
         self.test(&test.name, input, self.arguments(&test.arguments, frame)?).map(Object::Bool)
     }
 
+    #[inline]
     pub(super) fn arguments(&self, arguments: &Arguments, frame: &Frame) -> Result<Args> {
+        if arguments.is_empty() { Ok(Args::default()) } else { self.given(arguments, frame) }
+    }
+
+    fn given(&self, arguments: &Arguments, frame: &Frame) -> Result<Args> {
         let mut positional = self.evaluate_all(&arguments.positional, frame)?;
         if let Some(star) = &arguments.star {
             positional.extend(self.evaluate(star, frame)?.to_vec()?);
@@ -191,7 +196,7 @@ impl Runtime<'_> {
 
 fn concatenate(parts: &[Object], escapes: bool) -> Result<Object> {
     let is_markup = escapes && parts.iter().any(|part| matches!(part, Object::Markup(_)));
-    let mut text = String::new();
+    let mut text = String::with_capacity(64);
     for part in parts {
         if is_markup {
             text.push_str(&part.escaped()?);

@@ -35,10 +35,12 @@ impl Runtime<'_> {
             last_seen: List::default(),
         });
         let mut completed_once = false;
+        let around = frame.inner();
+        around.scope.set(&LOOP, Object::Dynamic(state.clone()));
+        let mut inner = around.inner();
         while let Some(item) = state.item_at(self, state.index.get())? {
-            let inner = frame.inner();
+            inner.start_over();
             self.assign(&definition.target, item, &inner)?;
-            inner.scope.set(&LOOP, Object::Dynamic(state.clone()));
             match self.run(&definition.body, &inner, out)? {
                 Flow::Break => break,
                 Flow::Continue => {}
@@ -78,6 +80,9 @@ impl Loop {
                 if !rt.holds(condition, &inner)? {
                     continue;
                 }
+            }
+            if self.taken.len() == index {
+                return self.taken.push(item.clone()).map(|()| Some(item));
             }
             self.taken.push(item)?;
         }

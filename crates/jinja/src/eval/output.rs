@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brine_diagnostic::{Location, Result};
 
 use super::Rendered;
-use crate::syntax::Origin;
+use crate::syntax::{Origin, count_line_breaks};
 use crate::{Template, limits};
 
 /// For each line of output, the template line that wrote its first visible character.
@@ -42,6 +42,9 @@ impl SourceMap {
     }
 }
 
+/// Spares most output the first few doublings.
+const FIRST_CAPACITY: usize = 256;
+
 pub struct Output {
     text: String,
     map: Option<SourceMap>,
@@ -54,7 +57,7 @@ pub struct Output {
 impl Output {
     pub fn new(with_source_map: bool) -> Self {
         let map = with_source_map.then(SourceMap::default);
-        Self { text: String::new(), map, settled: false, muted: false }
+        Self { text: String::with_capacity(FIRST_CAPACITY), map, settled: false, muted: false }
     }
 
     pub fn finish(self) -> Rendered {
@@ -75,12 +78,14 @@ impl Output {
         captured: Option<&SourceMap>,
     ) -> Result<()> {
         // A filter such as `indent` changes a macro's text, but not the number of its lines.
-        let captured = captured.filter(|map| map.lines.len() == text.split('\n').count());
+        let captured =
+            captured.filter(|map| map.lines.len() == count_line_breaks(text) as usize + 1);
         self.write(text, |offset| {
             captured.and_then(|map| map.origin(offset + 1)).unwrap_or((&template.origin, line))
         })
     }
 
+    #[inline]
     fn write<'t>(
         &mut self,
         text: &str,
@@ -89,18 +94,18 @@ impl Output {
         limits::check_text(self.text.len() + text.len())?;
         self.text.push_str(text);
         let Some(map) = &mut self.map else { return Ok(()) };
-        for (offset, part) in (0..).zip(text.split('\n')) {
-            if offset == 0 && self.settled {
-                continue;
-            }
-            if offset == 0 {
-                map.lines.pop();
-            }
+        let breaks = count_line_breaks(text);
+        if !self.settled {
+            map.lines.pop();
+        }
+        for offset in u32::from(self.settled)..=breaks {
             let (template, line) = origin(offset);
             let template = map.intern(template);
             map.lines.push((template, line));
-            self.settled = !part.trim_ascii_start().is_empty();
         }
+        let mut last_line = text.bytes().rev().take_while(|byte| *byte != b'\n');
+        self.settled &= breaks == 0;
+        self.settled |= last_line.any(|byte| !byte.is_ascii_whitespace());
         Ok(())
     }
 }

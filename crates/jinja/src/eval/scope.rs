@@ -40,6 +40,15 @@ impl Frame {
         }
     }
 
+    /// Forgets this frame's own variables, as between two passes of a loop.
+    pub fn start_over(&mut self) {
+        match Rc::get_mut(&mut self.scope) {
+            Some(unshared) => unshared.variables.get_mut().clear(),
+            // A macro or a loop still refers to the variables.
+            None => self.scope = Scope::new(self.scope.parent.clone()),
+        }
+    }
+
     /// Places an error on `line`, or if it has a place, notes that `line` led there.
     pub fn trace(&self, line: u32, step: &str, error: Diagnostic) -> Diagnostic {
         if error.location().is_none() || error.notes().len() >= CHAIN_LENGTH {
@@ -68,8 +77,8 @@ impl Scope {
         Rc::new(Self { variables: <_>::default(), parent, enclosed: false.into() })
     }
 
-    pub fn get(&self, name: &str) -> Option<Object> {
-        self.chain().find_map(|scope| scope.find(|variable| variable.name == name))
+    pub fn get(&self, name: &Str) -> Option<Object> {
+        self.chain().find_map(|scope| scope.find(|variable| variable.name == *name))
     }
 
     /// What a template that imports this scope's template finds under `name`.
@@ -78,12 +87,12 @@ impl Scope {
     }
 
     pub fn set(&self, name: &Str, value: Object) {
-        self.store(Variable { name: name.clone(), value, exported: true });
+        self.store(name, value, true);
     }
 
     /// Jinja does not pass an imported name on to the next importer.
     pub fn set_imported(&self, name: &Str, value: Object) {
-        self.store(Variable { name: name.clone(), value, exported: false });
+        self.store(name, value, false);
     }
 
     /// All that is visible now, unaffected by later assignments.
@@ -110,11 +119,12 @@ impl Scope {
         self.variables.borrow().iter().find(|it| wanted(it)).map(|it| it.value.clone())
     }
 
-    fn store(&self, variable: Variable) {
+    #[inline]
+    fn store(&self, name: &Str, value: Object, exported: bool) {
         let mut variables = self.variables.borrow_mut();
-        match variables.iter_mut().find(|known| known.name == variable.name) {
-            Some(known) => *known = variable,
-            None => variables.push(variable),
+        match variables.iter_mut().find(|known| known.name == *name) {
+            Some(known) => (known.value, known.exported) = (value, exported),
+            None => variables.push(Variable { name: name.clone(), value, exported }),
         }
     }
 }
@@ -127,6 +137,8 @@ impl Clear for Scope {
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        self.clear();
+        if self.variables.get_mut().iter().any(|variable| variable.value.can_hold_objects()) {
+            self.clear();
+        }
     }
 }

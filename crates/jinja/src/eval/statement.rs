@@ -98,8 +98,19 @@ impl Runtime<'_> {
     }
 
     fn print(&self, expression: &Expr, frame: &Frame, out: &mut Output) -> Result<()> {
-        self.captured.take();
+        if self.options.source_map {
+            self.captured.take();
+        }
         let mut value = self.evaluate(expression, frame)?;
+        match &value {
+            Object::Str(text) if !frame.escapes => {
+                return self.emit(text, expression.line, frame, out);
+            }
+            Object::Int(number) => {
+                return self.emit(itoa::Buffer::new().format(*number), expression.line, frame, out);
+            }
+            _ => {}
+        }
         if matches!(value, Object::List(_) | Object::Tuple(_) | Object::Dict(_) | Object::Set(_)) {
             let mut text = String::new();
             self.host.finalize(&value, &mut text)?;
@@ -110,6 +121,9 @@ impl Runtime<'_> {
     }
 
     fn emit(&self, text: &str, line: u32, frame: &Frame, out: &mut Output) -> Result<()> {
+        if !self.options.source_map {
+            return out.value(text, &frame.unit.template, line, None);
+        }
         let captured = self.captured.take();
         out.value(text, &frame.unit.template, line, captured.as_ref().map(|(_, map)| map))
     }
@@ -145,12 +159,18 @@ impl Runtime<'_> {
                 }
             }
             Target::Tuple(targets) => {
-                let values = value.to_vec()?;
-                if values.len() != targets.len() {
-                    bail!("{} names cannot be set from {} values", targets.len(), values.len());
+                let items = match value {
+                    Object::List(items) | Object::Tuple(items) => items,
+                    other => other.to_vec()?.into(),
+                };
+                if items.len() != targets.len() {
+                    bail!("{} names cannot be set from {} values", targets.len(), items.len());
                 }
-                for (target, value) in targets.iter().zip(values) {
-                    self.assign(target, value, frame)?;
+                for (index, target) in targets.iter().enumerate() {
+                    match (target, items.get(index).unwrap_or_default()) {
+                        (Target::Name(name), item) => frame.scope.set(name, item),
+                        (_, item) => self.assign(target, item, frame)?,
+                    }
                 }
             }
         }

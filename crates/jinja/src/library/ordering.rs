@@ -3,13 +3,16 @@
 use brine_diagnostic::{Result, bail};
 
 use super::Path;
+use super::text::lowercase;
 use crate::methods::{flag, given, text_or};
 use crate::object::sort_by_keys;
 use crate::{Args, Dict, Generator, List, Object, Runtime};
 
 fn comparable(key: Object, case_sensitive: bool) -> Object {
+    let may_change = |byte: u8| byte.is_ascii_uppercase() || !byte.is_ascii();
     match key.as_str() {
-        Some(text) if !case_sensitive => text.to_lowercase().into(),
+        Some(text) if !case_sensitive && text.bytes().any(may_change) => lowercase(text).into(),
+        Some(text) if !case_sensitive && matches!(key, Object::Markup(_)) => text.into(),
         _ => key,
     }
 }
@@ -33,11 +36,18 @@ pub fn sort(rt: &Runtime, value: Object, args: Args) -> Result<Object> {
         Some(several) => several.split(',').map(|path| Path::new(Some(&path.into()))).collect(),
         None => vec![Path::new(attribute.as_ref())],
     };
-    // The key is a list even for one path, so equal items pass that have no order, such as dicts.
-    let key = |item: &Object| {
-        paths.iter().map(|it| Ok(comparable(it.follow(rt, item)?, case_sensitive))).collect()
-    };
-    sorted_by(value.to_vec()?, flag(reverse)?, key).map(Object::from)
+    let part = |path: &Path, item: &Object| Ok(comparable(path.follow(rt, item)?, case_sensitive));
+    let keyed = value.to_vec()?.into_iter().map(|item| match paths.as_slice() {
+        [only] => Ok((part(only, &item)?, item)),
+        _ => Ok((paths.iter().map(|path| part(path, &item)).collect::<Result<_>>()?, item)),
+    });
+    let mut keyed: Vec<(Object, Object)> = keyed.collect::<Result<_>>()?;
+    // Jinja's key is a list even for one path, so equal items pass that have no order, such as dicts.
+    let has_order = |(key, _): &(Object, _)| matches!(key, Object::Str(_) | Object::Int(_));
+    if paths.len() == 1 && !keyed.iter().all(has_order) {
+        keyed.iter_mut().for_each(|(key, _)| *key = vec![std::mem::take(key)].into());
+    }
+    sort_by_keys(keyed, flag(reverse)?).map(Object::from)
 }
 
 pub fn dictsort(_: &Runtime, value: Object, args: Args) -> Result<Object> {

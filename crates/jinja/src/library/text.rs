@@ -1,14 +1,26 @@
 //! Filters on text.
 
 use brine_diagnostic::{Result, bail};
+use brine_value::{Str, StrExt};
 
 use crate::methods::{self, flag, given};
 use crate::syntax::is_space;
 use crate::{Args, Dict, Object, Runtime, limits};
 
-pub fn recase(value: &Object, args: Args, change: fn(&str) -> String) -> Result<Object> {
+pub fn recase<T: Into<Str>>(value: &Object, args: Args, change: fn(&str) -> T) -> Result<Object> {
     args.none()?;
-    Ok(value.same_kind(change(&value.to_text()?)))
+    Ok(value.same_kind(match value.as_str() {
+        Some(text) => change(text),
+        None => change(&value.to_text()?),
+    }))
+}
+
+pub fn lowercase(text: &str) -> Str {
+    if text.is_ascii() { text.to_ascii_lowercase_smolstr() } else { text.to_lowercase().into() }
+}
+
+pub fn uppercase(text: &str) -> Str {
+    if text.is_ascii() { text.to_ascii_uppercase_smolstr() } else { text.to_uppercase().into() }
 }
 
 /// Unlike `str.title`, starts a word only after white space, a hyphen or an opening bracket.

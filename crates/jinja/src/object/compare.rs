@@ -206,11 +206,28 @@ pub fn sort_by_keys(mut pairs: Vec<(Object, Object)>, reverse: bool) -> Result<V
     if reverse {
         pairs.reverse();
     }
-    let mut items: Vec<_> = merge_sort(pairs)?.into_iter().map(|(_, item)| item).collect();
+    let order = order_by(&pairs, Object::as_str).or_else(|| order_by(&pairs, Object::as_i64));
+    let mut items: Vec<_> = match order {
+        Some(order) => order.into_iter().map(|at| std::mem::take(&mut pairs[at].1)).collect(),
+        None => merge_sort(pairs)?.into_iter().map(|(_, item)| item).collect(),
+    };
     if reverse {
         items.reverse();
     }
     Ok(items)
+}
+
+/// The positions of the pairs once sorted, if all keys are of one kind that has a total order.
+fn order_by<'a, K: Ord + Copy>(
+    pairs: &'a [(Object, Object)],
+    as_kind: impl Fn(&'a Object) -> Option<K>,
+) -> Option<Vec<usize>> {
+    let mut keys = Vec::with_capacity(pairs.len());
+    for (position, (key, _)) in pairs.iter().enumerate() {
+        keys.push((as_kind(key)?, position));
+    }
+    keys.sort_by_key(|(key, _)| *key);
+    Some(keys.into_iter().map(|(_, position)| position).collect())
 }
 
 fn merge_sort(mut pairs: Vec<(Object, Object)>) -> Result<Vec<(Object, Object)>> {

@@ -1,4 +1,4 @@
-//! The storage of dicts and sets. Looking up a key thaws only that entry.
+//! The storage of dicts and sets. Reading thaws only the entries that are read.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::hash::{Hash, Hasher};
@@ -128,19 +128,54 @@ impl Dict {
     }
 
     pub fn keys(&self) -> Vec<Object> {
-        self.entries().keys().map(|key| key.0.clone()).collect()
+        match self.frozen() {
+            Some(map) => map.keys().map(Object::from).collect(),
+            None => self.entries().keys().map(|key| key.0.clone()).collect(),
+        }
     }
 
     pub fn values(&self) -> Vec<Object> {
-        self.entries().values().cloned().collect()
+        self.pairs().into_iter().map(|(_, value)| value).collect()
     }
 
     pub fn pairs(&self) -> Vec<(Object, Object)> {
+        if let Some(map) = self.frozen() {
+            let mut pairs = Vec::with_capacity(map.len());
+            pairs.extend(map.iter().map_while(|(key, value)| self.read(key, value)));
+            if pairs.len() == map.len() {
+                return pairs;
+            }
+        }
         self.entries().iter().map(|(key, value)| (key.0.clone(), value.clone())).collect()
     }
 
     pub fn pair(&self, index: usize) -> Option<(Object, Object)> {
+        if let Some(map) = self.frozen()
+            && let (key, value) = map.get_index(index)?
+            && let Some(pair) = self.read(key, value)
+        {
+            return Some(pair);
+        }
         self.entries().get_index(index).map(|(key, value)| (key.0.clone(), value.clone()))
+    }
+
+    /// The data that the dict was made from, while no entry has been set or removed.
+    fn frozen(&self) -> Option<Map> {
+        if let Some(Source::Frozen(map)) = &*self.0.source.borrow() {
+            Some(map.clone())
+        } else {
+            None
+        }
+    }
+
+    /// An entry of the frozen data. A container is the same object each time, which needs a name to keep it by.
+    #[inline]
+    fn read(&self, key: &Value, value: &Value) -> Option<(Object, Object)> {
+        let value = match value {
+            Value::List(_) | Value::Map(_) => self.get_str(key.as_str()?)?,
+            scalar => scalar.into(),
+        };
+        Some((key.into(), value))
     }
 
     /// A new dict with the same keys and the very same values.
@@ -206,7 +241,9 @@ impl heap::Clear for Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if !self.entries.get_mut().is_empty() {
+        let holds_objects =
+            |(key, value): (&Key, &Object)| key.0.can_hold_objects() || value.can_hold_objects();
+        if self.entries.get_mut().iter().any(holds_objects) {
             heap::Clear::clear(self);
         }
     }

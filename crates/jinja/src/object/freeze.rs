@@ -25,8 +25,13 @@ impl From<Value> for Object {
 }
 
 impl From<&Value> for Object {
+    #[inline]
     fn from(value: &Value) -> Self {
-        value.clone().into()
+        match value {
+            Value::Str(text) => Self::Str(text.clone()),
+            Value::Int(number) => Self::Int(*number),
+            _ => value.clone().into(),
+        }
     }
 }
 

@@ -71,7 +71,7 @@ pub fn release(contents: impl Iterator<Item = Object>) {
 }
 
 impl Object {
-    pub(super) fn can_hold_objects(&self) -> bool {
+    pub(crate) fn can_hold_objects(&self) -> bool {
         matches!(
             self,
             Self::List(_)

@@ -32,6 +32,9 @@ impl Object {
 
     /// Python's `list()`.
     pub fn to_vec(&self) -> Result<Vec<Object>> {
+        if let Self::List(list) | Self::Tuple(list) = self {
+            return Ok(list.to_vec());
+        }
         let mut items = Vec::new();
         for item in self.iterate()? {
             crate::limits::check_items(items.len())?;

@@ -22,6 +22,7 @@ struct Storage {
 }
 
 impl List {
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.frozen.borrow().as_ref().map_or_else(|| self.0.items.borrow().len(), |all| all.len())
     }
@@ -30,6 +31,7 @@ impl List {
         self.len() == 0
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Option<Object> {
         self.items().get(index).cloned()
     }
@@ -39,7 +41,12 @@ impl List {
     }
 
     pub fn push(&self, item: Object) -> Result<()> {
-        self.insert(usize::MAX, item)
+        limits::check_items(self.items().len() + 1)?;
+        if item.can_hold_objects() {
+            self.suspect();
+        }
+        self.0.items.borrow_mut().push(item);
+        Ok(())
     }
 
     /// Inserts before `index`, or at the end.
@@ -84,11 +91,18 @@ impl List {
     }
 
     /// The items. No template code may run while they are borrowed.
+    #[inline]
     pub(crate) fn items(&self) -> Ref<'_, Vec<Object>> {
+        if self.0.frozen.borrow().is_some() {
+            self.thaw_items();
+        }
+        self.0.items.borrow()
+    }
+
+    fn thaw_items(&self) {
         if let Some(frozen) = self.0.frozen.take() {
             self.0.items.replace(frozen.iter().map(Object::from).collect());
         }
-        self.0.items.borrow()
     }
 
     pub(super) fn thaw(frozen: brine_value::List) -> Self {
@@ -111,9 +125,12 @@ impl List {
 
 impl From<Vec<Object>> for List {
     fn from(items: Vec<Object>) -> Self {
-        let list = Self::default();
-        list.0.items.replace(items);
-        list
+        Self(Rc::new(Storage {
+            frozen: RefCell::new(None),
+            items: RefCell::new(items),
+            fields: Cell::new(&[]),
+            suspected: Cell::new(false),
+        }))
     }
 }
 
@@ -126,7 +143,7 @@ impl heap::Clear for Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if !self.items.get_mut().is_empty() {
+        if self.items.get_mut().iter().any(Object::can_hold_objects) {
             heap::Clear::clear(self);
         }
     }

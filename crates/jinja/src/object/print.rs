@@ -92,7 +92,7 @@ impl<'a> Printer<'a> {
             Object::None => self.out.push_str("None"),
             Object::Undefined(_) => self.out.push_str("Undefined"),
             Object::Bool(flag) => self.out.push_str(if *flag { "True" } else { "False" }),
-            Object::Int(number) => write!(self.out, "{number}")?,
+            Object::Int(number) => self.out.push_str(itoa::Buffer::new().format(*number)),
             // Each digit takes 3.32 bits.
             Object::BigInt(number)
                 if number.bits() > limits::INTEGER_DIGITS as u64 * 3322 / 1000 =>

@@ -174,3 +174,10 @@ pub struct Arguments {
     pub star: Option<Expr>,
     pub double_star: Option<Expr>,
 }
+
+impl Arguments {
+    pub fn is_empty(&self) -> bool {
+        let Self { positional, named, star, double_star } = self;
+        positional.is_empty() && named.is_empty() && star.is_none() && double_star.is_none()
+    }
+}

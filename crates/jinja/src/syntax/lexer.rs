@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use brine_value::Value;
 
-use super::{Mistake, Parsed, Syntax, is_space, literal};
+use super::{Mistake, Parsed, Syntax, count_line_breaks, is_space, literal};
 
 #[derive(Clone, PartialEq)]
 pub enum Token<'s> {
@@ -39,7 +39,8 @@ enum Opener {
 pub fn tokenize<'s>(source: &'s str, syntax: &Syntax) -> (Vec<(Token<'s>, u32)>, Parsed<()>) {
     let source =
         source.strip_suffix('\n').filter(|_| !syntax.keep_trailing_newline).unwrap_or(source);
-    let mut lexer = Lexer { source, rest: source, line: 1, syntax, tokens: Vec::new() };
+    let tokens = Vec::with_capacity((source.len() / 4).min(1024));
+    let mut lexer = Lexer { source, rest: source, line: 1, syntax, tokens };
     let outcome = lexer.run();
     (lexer.tokens, outcome)
 }
@@ -90,12 +91,16 @@ impl<'s, 'o> Lexer<'s, 'o> {
 
     /// The length of the text before the next opener, its kind, and what follows it.
     fn find_opener(&self, openers: &[(&str, Opener)]) -> Option<(usize, Opener, &'s str)> {
-        let mut first_bytes = [false; 256];
-        for byte in openers.iter().filter_map(|(delimiter, _)| delimiter.bytes().next()) {
-            first_bytes[usize::from(byte)] = true;
-        }
-        let candidates = self.rest.bytes().enumerate();
-        candidates.filter(|(_, byte)| first_bytes[usize::from(*byte)]).find_map(|(offset, _)| {
+        let first_byte = |(delimiter, _): &(&str, _)| delimiter.bytes().next();
+        let usual = first_byte(openers.first()?)?;
+        let all_alike = openers.iter().all(|opener| first_byte(opener) == Some(usual));
+        let mut from = 0;
+        let mut candidates = std::iter::from_fn(|| {
+            let ahead = self.rest.as_bytes().get(from..)?;
+            from += 1 + if all_alike { memchr::memchr(usual, ahead)? } else { 0 };
+            Some(from - 1)
+        });
+        candidates.find_map(|offset| {
             let (before, here) = self.rest.split_at_checked(offset)?;
             openers.iter().find_map(|&(delimiter, opener)| {
                 let after = here.strip_prefix(delimiter)?;
@@ -133,12 +138,12 @@ impl<'s, 'o> Lexer<'s, 'o> {
     /// Emits the text before a delimiter, and moves past the delimiter's `-` or `+`.
     fn text_before_tag(&mut self, length: usize, after: &'s str, is_block: bool) {
         let text = &self.rest[..length];
-        let unindented = text.trim_end_matches(|c| c != '\n' && is_space(c));
+        let unindented = || text.trim_end_matches(|c| c != '\n' && is_space(c));
         let lstrips = is_block && self.syntax.lstrip_blocks && !after.starts_with('+');
         self.push_text(if after.starts_with('-') {
             text.trim_end_matches(is_space)
-        } else if lstrips && self.ends_a_line(unindented) {
-            unindented
+        } else if lstrips && self.ends_a_line(unindented()) {
+            unindented()
         } else {
             text
         });
@@ -282,6 +287,7 @@ impl<'s, 'o> Lexer<'s, 'o> {
             }
             _ => SYMBOLS
                 .iter()
+                .filter(|symbol| symbol.as_bytes().first() == self.rest.as_bytes().first())
                 .find_map(|symbol| Some((Token::Symbol(symbol), self.rest.strip_prefix(symbol)?)))
                 .ok_or_else(|| format!("unexpected character {first:?}"))?,
         })
@@ -297,9 +303,8 @@ impl<'s, 'o> Lexer<'s, 'o> {
     }
 
     fn advance_to(&mut self, rest: &'s str) {
-        let passed = self.rest.bytes().take(self.rest.len() - rest.len());
-        self.line =
-            passed.fold(self.line, |line, byte| line.saturating_add((byte == b'\n').into()));
+        let passed = &self.rest[..self.rest.len() - rest.len()];
+        self.line = self.line.saturating_add(count_line_breaks(passed));
         self.rest = rest;
     }
 

@@ -115,6 +115,18 @@ struct Mistake {
 
 type Parsed<T> = Result<T, Mistake>;
 
+/// As many as fit.
+pub(crate) fn count_line_breaks(text: &str) -> u32 {
+    /// Below this, setting up the vector search costs more than it saves.
+    const SHORT: usize = 16;
+    let count = if text.len() < SHORT {
+        text.bytes().filter(|byte| *byte == b'\n').count()
+    } else {
+        memchr::memchr_iter(b'\n', text.as_bytes()).count()
+    };
+    u32::try_from(count).unwrap_or(u32::MAX)
+}
+
 /// Python's `str.isspace`, for one character.
 pub fn is_space(c: char) -> bool {
     c.is_whitespace() || ('\x1c'..='\x1f').contains(&c)

@@ -64,14 +64,18 @@ impl<'s> Parser<'s> {
     }
 
     /// Whether the next token is this symbol or name.
+    #[inline]
     pub fn at(&self, text: &str) -> bool {
-        matches!(self.peek(), Token::Symbol(found) | Token::Name(found) if *found == text)
+        matches!(self.peek(), Token::Symbol(found) | Token::Name(found)
+            // The first byte mostly decides, and spares a call.
+            if found.as_bytes().first() == text.as_bytes().first() && *found == text)
     }
 
     pub fn at_tag_end(&self) -> bool {
         matches!(self.peek(), Token::TagEnd)
     }
 
+    #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.at(text);
         if found {

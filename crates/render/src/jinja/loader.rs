@@ -68,7 +68,8 @@ impl<'a> Loader<'a> {
             [Some(""), None]
         };
         for base in bases.into_iter().flatten() {
-            let path = normpath(Path::new(base).join(name));
+            let path =
+                if base.is_empty() { normpath(name) } else { normpath(Path::new(base).join(name)) };
             let Some(template) = self.read(&path.to_string_lossy())? else { continue };
             let own = folder(template.name());
             let seen = latest.as_deref().filter(|_| is_relative).unwrap_or(own);
@@ -119,9 +120,7 @@ fn folder(path: &str) -> &str {
 fn within_roots<'f>(cx: &Context, file: &'f str) -> Option<&'f str> {
     let roots =
         cx.config().raw.get("file_roots").and_then(|roots| roots.get(cx.saltenv())?.as_list());
-    let cache = cx.config().cachedir.join("files").join(cx.saltenv());
-    let roots = roots.into_iter().flatten().filter_map(|root| root.as_str()).map(Path::new);
-    roots
-        .chain([cache.as_path()])
-        .find_map(|root| Path::new(file).strip_prefix(root).ok()?.to_str())
+    let below = |root: &Path| Path::new(file).strip_prefix(root).ok()?.to_str();
+    let mut roots = roots.into_iter().flatten().filter_map(|root| root.as_str()).map(Path::new);
+    roots.find_map(below).or_else(|| below(&cx.config().cachedir.join("files").join(cx.saltenv())))
 }
