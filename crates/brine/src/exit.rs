@@ -1,7 +1,6 @@
 //! How a command ends.
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use brine_diagnostic::Diagnostic;
 
@@ -26,15 +25,15 @@ impl Status {
         }
     }
 
+    /// Ends the process at once. Giving back its memory and threads first would be a tenth of a short run.
+    pub fn exit(self) -> ! {
+        let _ = std::io::stdout().flush();
+        signal_hook::low_level::exit(self.0.into())
+    }
+
     /// Ends the command with this status and a message.
     pub fn because(self, reason: impl Into<Diagnostic>) -> Stop {
         Stop { status: self, reason: Some(reason.into()) }
-    }
-}
-
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        status.0.into()
     }
 }
 

@@ -13,7 +13,6 @@ mod session;
 mod terminal;
 mod version;
 
-use std::process::ExitCode;
 use std::thread;
 
 use exit::Status;
@@ -24,7 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// The limits on nesting in templates and data assume this much. Pages that are never touched cost nothing.
 const STACK_BYTES: usize = 64 << 20;
 
-fn main() -> ExitCode {
+fn main() {
     // The allocator turns huge pages off with a switch that every command and service would inherit.
     let _ = rustix::thread::disable_transparent_huge_pages(false);
     name_service::use_built_in_sources();
@@ -33,10 +32,10 @@ fn main() -> ExitCode {
         let is_offline = brine_host::process::ban::is_imposed();
         if is_offline { Ok(None) } else { brine_modules_sources::follow_link(settings, uri) }
     });
-    let run = || commands::run(std::env::args_os().collect());
-    let status = match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
-        Ok(command) => command.join().unwrap_or(Status::INTERNAL_ERROR),
-        Err(_) => run(),
-    };
-    status.into()
+    let run = || -> Status { commands::run(std::env::args_os().collect()).exit() };
+    match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+        // Only a panic lets the thread end.
+        Ok(command) => command.join().unwrap_or(Status::INTERNAL_ERROR).exit(),
+        Err(_) => run().exit(),
+    }
 }

@@ -1,5 +1,6 @@
 //! File sources, and fetching files by URL.
 
+mod contents;
 pub mod fetch;
 mod ftp;
 pub mod git;

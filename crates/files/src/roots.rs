@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -113,12 +113,7 @@ impl FileSource for Roots {
     fn read(&self, cx: &Context, saltenv: &str, path: &str) -> Result<Option<Arc<SourceFile>>> {
         self.remembered(cx, saltenv, path, || {
             let Some((path, file)) = self.find(cx, saltenv, path)? else { return Ok(None) };
-            let mut content = Vec::with_capacity(usize::try_from(file.len()).unwrap_or(0));
-            // Through `take`, which spares the system calls that ask for the size again.
-            File::open(&path)
-                .and_then(|file| file.take(u64::MAX).read_to_end(&mut content))
-                .explain(|| format!("cannot read {}", path.display()))?;
-            Ok(Some(Arc::new(SourceFile { path, content, mode: file.mode() & 0o7777 })))
+            crate::contents::read(cx, path, &file).map(Some)
         })
     }
 

@@ -69,9 +69,12 @@ impl Signature {
 
     /// Whether a parameter has this name.
     pub fn declares(&self, argument: &str) -> bool {
+        // The engine asks this several times for each state, and the first byte mostly decides.
+        let first = argument.as_bytes().first();
+        let is_it = |name: &&str| name.as_bytes().first() == first && *name == argument;
         self.parameters.any(&|parameter| {
-            matches!(parameter.role, Role::Positional | Role::Keyword)
-                && (parameter.name == argument || parameter.aliases.contains(&argument))
+            (is_it(&parameter.name) || parameter.aliases.iter().any(is_it))
+                && matches!(parameter.role, Role::Positional | Role::Keyword)
         })
     }
 
@@ -104,9 +107,13 @@ impl Parameters {
     }
 
     fn any(self, test: &impl Fn(&Parameter) -> bool) -> bool {
-        self.0.iter().any(|entry| match entry {
-            Entry::One(parameter) => test(parameter),
-            Entry::Group(group) => group.any(test),
-        })
+        for entry in self.0 {
+            match entry {
+                Entry::One(parameter) if test(parameter) => return true,
+                Entry::Group(group) if group.any(test) => return true,
+                _ => {}
+            }
+        }
+        false
     }
 }

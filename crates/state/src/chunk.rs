@@ -20,7 +20,7 @@ pub struct Chunk {
     /// The position in `names`, from 1; otherwise 0.
     pub(crate) name_order: u32,
     pub(crate) place: Place,
-    items: Arc<[Item]>,
+    items: Arc<Vec<Item>>,
 }
 
 impl Chunk {
@@ -52,7 +52,8 @@ impl Chunk {
     ) -> Vec<Self> {
         let id = &declaration.id;
         let mut low = Map::with_capacity(block.items.len() + 6);
-        low.extend([("state", &block.module), ("name", id)]);
+        low.insert("state", &block.module);
+        low.insert("name", id);
         declaration.describe_source(&mut low);
         low.insert("__id__", id);
         let (mut function, mut names) = (Str::default(), Vec::new());
@@ -160,6 +161,7 @@ impl Chunk {
         self.low.get_str("__sls__")
     }
 
+    #[inline]
     pub(crate) fn is_set(&self, argument: &str) -> bool {
         self.low.get(argument).is_some_and(Value::is_truthy)
     }

@@ -1,6 +1,17 @@
 //! The arguments that the engine reads itself, which any state may carry.
 
-pub(crate) const KEYWORDS: &[&str] = &[
+/// Defines the list, and a test that is much quicker than searching it.
+macro_rules! keywords {
+    ($($keyword:literal,)*) => {
+        pub(crate) const KEYWORDS: &[&str] = &[$($keyword),*];
+
+        fn is_listed(name: &str) -> bool {
+            matches!(name, $($keyword)|*)
+        }
+    };
+}
+
+keywords![
     "aggregate",
     "check_cmd",
     "cmd_opts_exclude",
@@ -61,7 +72,7 @@ pub(crate) const GUARD_OPTIONS: [&str; 9] = [
 ];
 
 pub(crate) fn is_keyword(name: &str) -> bool {
-    name.starts_with("__") || KEYWORDS.binary_search(&name).is_ok()
+    name.starts_with("__") || is_listed(name)
 }
 
 #[cfg(test)]
@@ -71,7 +82,6 @@ mod tests {
 
     #[test]
     fn every_keyword_is_found() {
-        assert!(KEYWORDS.is_sorted());
         assert!(Kind::ALL.iter().all(|kind| is_keyword(kind.keyword())));
     }
 }

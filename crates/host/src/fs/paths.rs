@@ -13,6 +13,11 @@ const MAX_LINKS: u32 = 40;
 
 /// Folds `.`, `..` and repeated slashes, without looking at the disk.
 pub fn normpath(path: impl AsRef<Path>) -> PathBuf {
+    let bytes = path.as_ref().as_os_str().as_encoded_bytes();
+    let mut names = bytes.strip_prefix(b"/").unwrap_or(bytes).split(|byte| *byte == b'/');
+    if names.all(|name| !matches!(name, b"" | b"." | b"..")) {
+        return path.as_ref().into();
+    }
     let mut normal = PathBuf::new();
     for part in path.as_ref().components() {
         match (part, normal.components().next_back()) {

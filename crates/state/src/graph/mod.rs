@@ -126,8 +126,12 @@ impl Graph {
             let probes_another = self.incoming(node).any(|link| link.kinds.contains(Kind::Prereq));
             let low = &mut self.chunks[node].low;
             low.insert("order", order);
-            low.extend(probes_another.then_some(("__prerequiring__", true)));
-            low.extend(self.nodes[node].probe.map(|_| ("__prereq__", true)));
+            if probes_another {
+                low.insert("__prerequiring__", true);
+            }
+            if self.nodes[node].probe.is_some() {
+                low.insert("__prereq__", true);
+            }
         }
     }
 
@@ -200,6 +204,9 @@ fn demote_idle_watches(cx: &Context, chunks: &mut [Chunk]) {
 
 /// Entries of `names` may repeat a name; the last one wins.
 fn distinct(chunks: Vec<Chunk>) -> Vec<Chunk> {
+    if chunks.iter().all(|chunk| chunk.name_order == 0) {
+        return chunks;
+    }
     let mut kept: Vec<Chunk> = Vec::with_capacity(chunks.len());
     let mut positions = HashMap::default();
     for chunk in chunks {

@@ -190,10 +190,7 @@ impl Block {
 
 impl Item {
     fn argument(name: &str, value: impl Into<Value>, place: Place) -> Self {
-        // Every state gets one of these, and a map that grows by itself makes room for three.
-        let mut argument = Map::with_capacity(1);
-        argument.insert(name, value);
-        Self { value: argument.into(), place }
+        Self { value: map! { name => value.into() }.into(), place }
     }
 
     /// The first argument, by which Salt tells what an item is.

@@ -169,7 +169,7 @@ impl<'a> Executor<'a> {
             .and_then(|skip| skip.map_or_else(|| self.call(cx, chunk, state), Ok));
         match outcome {
             Ok(mut outcome) => {
-                if !state.signature.declares("check_cmd") {
+                if chunk.is_set("check_cmd") && !state.signature.declares("check_cmd") {
                     guards::confirm(cx, chunk, &mut outcome);
                 }
                 outcome

@@ -52,7 +52,7 @@ impl Finished {
 
     pub fn into_entry(self, chunk: &Chunk, number: usize) -> Map {
         let Outcome { verdict, changes, comment, warnings, extra } = self.outcome;
-        let mut entry = Map::with_capacity(10);
+        let mut entry = Map::with_capacity(9 + usize::from(self.calls == 0));
         entry.insert("name", chunk.low.get("name"));
         entry.insert("changes", changes);
         entry.insert("result", verdict);
@@ -86,7 +86,7 @@ impl Finished {
     }
 }
 
-fn time_of_day(instant: Timestamp) -> String {
+fn time_of_day(instant: Timestamp) -> Value {
     // Asking for the system's zone lists the whole zone database, which costs more than a short run.
     static ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
         let rules = std::env::var_os("TZ")
@@ -97,7 +97,18 @@ fn time_of_day(instant: Timestamp) -> String {
             .and_then(|rules| TimeZone::tzif("Local", &rules).ok())
             .unwrap_or_else(TimeZone::system)
     });
-    format!("{:.6}", ZONE.to_datetime(instant).time())
+    let time = ZONE.to_datetime(instant).time();
+    let mut text = *b"00:00:00.000000";
+    let [hour, minute, second] = [time.hour(), time.minute(), time.second()].map(i32::from);
+    let parts =
+        [(0..2, hour), (3..5, minute), (6..8, second), (9..15, time.subsec_nanosecond() / 1000)];
+    for (places, mut number) in parts {
+        for digit in text[places].iter_mut().rev() {
+            *digit += (number % 10) as u8;
+            number /= 10;
+        }
+    }
+    Value::text_or_bytes(&text)
 }
 
 fn mask(value: &mut Value) {

@@ -1,19 +1,20 @@
 //! dpkg's database, read straight from its status file.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use brine_function::prelude::*;
 
-use super::control::{paragraphs, pick};
+use super::control::records;
 use crate::inventory::Inventory;
 use crate::refresh::Stamp;
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what a running or interrupted dpkg has not yet written to the status file.
 const JOURNAL: &str = "/var/lib/dpkg/updates";
+const FIELDS: [&str; 4] = ["Package", "Status", "Architecture", "Version"];
 
 pub struct Database {
     pub inventory: Arc<Inventory>,
@@ -40,29 +41,32 @@ impl Database {
         if let Some((_, database)) = last().as_ref().filter(|(known, _)| *known == stamps) {
             return Ok(Arc::clone(database));
         }
-        let database = Arc::new(Self::parse(&read(&files)?, || cx.grains().text("osarch")));
+        let database = Arc::new(Self::new(&read(&files, FIELDS)?, || cx.grains().text("osarch")));
         *last() = Some((stamps, Arc::clone(&database)));
         Ok(database)
     }
 
-    fn parse(text: &str, machine_architecture: impl FnOnce() -> Str) -> Self {
-        let records: Vec<_> = paragraphs(text)
-            .map(|record| pick(record, ["Package", "Status", "Architecture", "Version"]))
-            .collect();
+    fn new(records: &[[Str; 4]], machine_architecture: impl FnOnce() -> Str) -> Self {
         let own = records.iter().find(|[name, ..]| *name == "dpkg");
-        let architecture = own.map_or_else(machine_architecture, |[_, _, arch, _]| (*arch).into());
+        let architecture = own.map_or_else(machine_architecture, |[_, _, arch, _]| arch.clone());
 
         // A record from the journal comes later, and replaces the one before it.
         let latest: BTreeMap<_, _> = records
             .iter()
             .map(|[name, status, arch, version]| {
-                (qualified(name, arch, &architecture), (*status, *version))
+                (qualified(name, arch, &architecture), (status, version.as_str()))
             })
             .collect();
         let (mut inventory, mut selections) = (Inventory::default(), Vec::new());
         for (name, (status, version)) in latest {
-            let mut words = status.split(' ');
-            let (Some(wanted), Some(state)) = (words.next(), words.nth(1)) else { continue };
+            let (wanted, state) = match status.as_str() {
+                "install ok installed" => ("install", "installed"),
+                _ => {
+                    let mut words = status.split(' ');
+                    let Some(both) = words.next().zip(words.nth(1)) else { continue };
+                    both
+                }
+            };
             match (wanted, state) {
                 (_, "not-installed") => {}
                 (_, "installed" | "half-installed" | "triggers-pending" | "triggers-awaited") => {
@@ -100,12 +104,11 @@ impl Database {
     }
 
     pub fn providers_of(&self, capability: &str) -> Result<Vec<String>> {
-        let text = read(&files())?;
         let provides = |list: &str| {
             list.split(',').any(|item| item.split_whitespace().next() == Some(capability))
         };
-        Ok(paragraphs(&text)
-            .map(|record| pick(record, ["Package", "Architecture", "Provides"]))
+        Ok(read(&files(), ["Package", "Architecture", "Provides"])?
+            .iter()
             .filter(|[.., list]| provides(list))
             .map(|[name, arch, _]| self.name_of(name, arch).to_string())
             .filter(|name| self.inventory.installed.contains(name))
@@ -133,15 +136,14 @@ fn files() -> Vec<PathBuf> {
     files
 }
 
-fn read(files: &[PathBuf]) -> Result<String> {
-    let mut bytes = fs::read(STATUS).explain(|| format!("cannot read dpkg's database {STATUS}"))?;
+fn read<const N: usize>(files: &[PathBuf], fields: [&str; N]) -> Result<Vec<[Str; N]>> {
+    let read = |path: &Path| records(File::open(path)?, fields);
+    let mut all =
+        read(STATUS.as_ref()).explain(|| format!("cannot read dpkg's database {STATUS}"))?;
     // dpkg deletes an entry of the journal once the status file has it.
-    for entry in files.iter().filter(|file| *file != Path::new(STATUS)).flat_map(fs::read) {
-        bytes.extend(b"\n\n");
-        bytes.extend(entry);
-    }
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into()))
+    let journal = files.iter().filter(|file| *file != Path::new(STATUS));
+    all.extend(journal.flat_map(|entry| read(entry)).flatten());
+    Ok(all)
 }
 
 #[cfg(test)]
@@ -164,7 +166,8 @@ mod tests {
             record("broken", "install ok half-configured", "all", "3"),
             record("dpkg", "install ok installed", "arm64", "1.22"),
         ];
-        let database = Database::parse(&text.concat(), Str::default);
+        let database =
+            Database::new(&records(text.concat().as_bytes(), FIELDS).unwrap(), Str::default);
         let Inventory { installed, removed, purge_desired } = &*database.inventory;
         assert!(installed.names().eq(["doomed", "dpkg", "libc6:armhf"]));
         assert!(removed.names().eq(["gone"]) && purge_desired.names().eq(["doomed"]));
