@@ -9,7 +9,7 @@ use brine_config::Config;
 use brine_diagnostic::{Explain, Result, bail, did_you_mean};
 use brine_formats::msgpack::{self, Binary};
 use brine_formats::{glob, json, text, yaml};
-use brine_store::Store;
+use brine_store::{Cluster, Store};
 use brine_value::{Map, Str, Value};
 
 use crate::Request;
@@ -92,7 +92,11 @@ fn from_file(file: &Path, named: Option<&Str>, own_id: &Str) -> Result<Vec<Minio
 /// Brine's own store or, on a master that has yet to switch, Salt's files.
 fn cached(master: &Config) -> Result<Vec<Minion>> {
     let wants_pillar = !master.pillar.external.is_empty();
-    let Some(store) = Store::open_to_read(&master.cachedir)? else {
+    let store = match Cluster::configured(master)? {
+        Some(cluster) => Some(cluster.store().clone()),
+        None => Store::open_to_read(&master.cachedir)?,
+    };
+    let Some(store) = store else {
         return cached_by_salt(&master.cachedir, wants_pillar);
     };
     let mut minions = Vec::new();

@@ -9,7 +9,6 @@ use brine_formats::glob;
 use brine_host::digest::Algorithm;
 use brine_names::MinionId;
 pub use brine_store::Standing;
-use brine_store::{Keys, RotationMarker};
 use brine_value::{List, Map, Value, map};
 use brine_wire::crypto::{self, PrivateKey, PublicKey, Signing};
 
@@ -149,10 +148,10 @@ impl Client {
 
     /// Accepts a key before its minion has asked. False if the id has one already, unless `replace` is set.
     pub fn seed_key(&self, id: &MinionId, pem: &str, replace: bool) -> Result<bool> {
-        let held: Vec<_> = [Standing::Accepted, Standing::Pending, Standing::Rejected]
-            .into_iter()
-            .filter(|standing| self.keys().path(*standing, id).exists())
-            .collect();
+        let mut held = Vec::new();
+        for standing in [Standing::Accepted, Standing::Pending, Standing::Rejected] {
+            held.extend(self.keys().read(standing, id)?.map(|_| standing));
+        }
         if !held.is_empty() && !replace {
             return Ok(false);
         }
@@ -196,16 +195,12 @@ impl Client {
         self.keys().remove(Standing::Accepted, id)?;
         let store = self.store();
         if self.config.flag("rotate_aes_key") {
-            RotationMarker::in_cache(&self.config.cachedir).set()?;
+            self.keys().rotate_publish_key(&self.config.cachedir)?;
         }
         if self.config.flag("preserve_minion_cache") || self.config.flag("preserve_minions") {
             return Ok(());
         }
         store?.forget(id, &self.config.cachedir)
-    }
-
-    fn keys(&self) -> Keys {
-        Keys::new(&self.pki_dir)
     }
 
     fn ids(&self, standing: Standing) -> Result<Vec<MinionId>> {

@@ -21,7 +21,7 @@ use brine_function::services::{
 };
 use brine_function::{Context, Registry, Reply, Session};
 use brine_names::{Jid, MinionId};
-use brine_store::{Keys, Standing, Store, targeting};
+use brine_store::{Cluster, Keys, Standing, Store, targeting};
 use brine_value::Map;
 use brine_wire::bus::{Event, Listener, Sockets};
 pub use brine_wire::control::{Login, Presence};
@@ -54,6 +54,7 @@ pub struct Client {
     library: Library,
     sock_dir: PathBuf,
     pki_dir: PathBuf,
+    cluster: Option<Cluster>,
     login: Option<Login>,
     loopback: Option<Arc<Loopback>>,
     witness: Option<Arc<dyn Witness>>,
@@ -69,6 +70,7 @@ impl Client {
         Ok(Self {
             sock_dir,
             pki_dir,
+            cluster: Cluster::configured(&config)?,
             config,
             library,
             login: None,
@@ -115,7 +117,8 @@ impl Client {
     /// Whether the master is running, or has minions and is only down.
     pub fn is_in_use(&self) -> bool {
         self.is_master_running()
-            || Keys::new(&self.pki_dir).list(Standing::Accepted).is_ok_and(|ids| !ids.is_empty())
+            || self.cluster.is_some()
+            || self.keys().list(Standing::Accepted).is_ok_and(|ids| !ids.is_empty())
     }
 
     /// The one that runners and wheel functions find in their context.
@@ -137,14 +140,26 @@ impl Client {
         Context::new(self.plug_into((self.library.session_for)(config, Arc::new(grains))))
     }
 
+    /// `None` for a master that stands alone.
+    pub fn cluster(&self) -> Option<&Cluster> {
+        self.cluster.as_ref()
+    }
+
+    pub fn keys(&self) -> Keys {
+        Keys::new(&self.pki_dir).shared_in(self.cluster.clone())
+    }
+
     pub fn store(&self) -> Result<Store> {
+        if let Some(cluster) = &self.cluster {
+            return Ok(cluster.store().clone());
+        }
         brine_host::fs::makedirs(&self.config.cachedir)?;
         Store::open(&self.config.cachedir)
     }
 
     /// The accepted minions that a target names by the data in `store`, with no help from the daemon.
     pub fn select(&self, store: &Store, target: &FleetTarget) -> Result<Vec<MinionId>> {
-        let keys = Keys::new(&self.pki_dir);
+        let keys = self.keys();
         let fleet = targeting::Fleet { keys: &keys, store, nodegroups: &self.config.nodegroups };
         let selector =
             fleet.parse(&target.kind, &target.expression, target.delimiter.as_deref())?;

@@ -81,7 +81,7 @@ impl Cloud {
     }
 
     pub(crate) fn key_of(&self, id: &MinionId, standing: Standing) -> Result<Option<String>> {
-        brine_store::Keys::new(self.pki_dir()?).read(standing, id)
+        self.master.keys().read(standing, id)
     }
 
     pub(crate) fn delete_keys(&self, id: &MinionId) -> Result<()> {
@@ -95,14 +95,10 @@ impl Cloud {
 
     /// Puts a key in the place of whichever was accepted. Nothing that the master knows of the minion is lost.
     pub(crate) fn accept(&self, id: &MinionId, pem: &str) -> Result<()> {
-        let keys = brine_store::Keys::new(self.pki_dir()?);
+        let keys = self.master.keys();
         keys.prepare()?;
         keys.remove(Standing::Pending, id)?;
         keys.write(Standing::Accepted, id, pem)
-    }
-
-    fn pki_dir(&self) -> Result<std::path::PathBuf> {
-        Ok(self.cx.config().setting("pki_dir")?.unwrap_or_default())
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use brine_diagnostic::{Explain, Result};
 use brine_formats::text;
 use brine_names::MinionId;
-use brine_store::{Keys, RotationMarker, Standing, Store};
+use brine_store::{Keys, Standing, Store};
 use brine_value::{Value, map};
 use brine_wire::crypto::{self, PublicKey};
 use brine_wire::server::{Refusal, SignIn};
@@ -49,7 +49,7 @@ impl Master {
         }
         let refusal = match decision {
             Decision::Accept => {
-                let session = self.sessions.begin(id, &pem, self.settings.publish_session)?;
+                let session = self.begin_session(id, &pem)?;
                 return self.identity.welcome(
                     request,
                     &key,
@@ -119,7 +119,7 @@ impl Master {
             {
                 Ok(Decision::Full)
             }
-            None => file(standing, decision),
+            None => keys.write_first(standing, id, &format!("{pem}\n")).map(|()| decision),
         }
     }
 
@@ -200,7 +200,7 @@ pub fn evict(id: &MinionId, keys: &Keys, store: &Store, cachedir: &Path) -> Resu
     // Each step is tried, since shutting the minion out matters even on a full disk.
     let steps = [
         keys.remove(Standing::Accepted, id).map(drop),
-        RotationMarker::in_cache(cachedir).set(),
+        keys.rotate_publish_key(cachedir),
         store.forget(id, cachedir),
     ];
     steps

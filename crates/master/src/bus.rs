@@ -1,4 +1,4 @@
-//! The event bus: whatever is fired, here or through its socket, goes to every listener.
+//! The event bus: whatever is fired, here or through its socket, goes to every listener on every master.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -6,33 +6,56 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use brine_diagnostic::{Explain, Result};
+use brine_store::cluster::Message;
 use brine_value::Map;
 use brine_wire::bus::{Event, Framing, Reader, Sockets};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 
+use crate::cluster::{Change, Membership};
 use crate::net::{self, Outbox};
 use crate::{Master, locked};
+
+/// These are between a command and the reactor beside it.
+const LOCAL_TAGS: &str = "salt/reactors/manage/";
 
 pub struct Bus {
     framing: Framing,
     listeners: Mutex<Vec<Outbox>>,
+    cluster: Option<Arc<Membership>>,
 }
 
 impl Bus {
-    pub fn new(framing: Framing) -> Self {
-        Self { framing, listeners: Mutex::default() }
+    pub fn new(framing: Framing, cluster: Option<Arc<Membership>>) -> Self {
+        Self { framing, listeners: Mutex::default(), cluster }
     }
 
     /// With no one listening, the event is never built.
     pub fn fire(&self, event: impl FnOnce() -> (String, Map)) {
-        if !locked(&self.listeners).is_empty() {
+        if self.cluster.is_some() || !locked(&self.listeners).is_empty() {
             let (tag, data) = event();
-            self.forward(&Event::new(tag, data));
+            self.spread(Event::new(tag, data));
         }
     }
 
-    fn forward(&self, event: &Event) {
+    fn spread(&self, event: Event) {
+        match self.cluster.as_ref().filter(|_| !event.tag.starts_with(LOCAL_TAGS)) {
+            None => self.forward(&event),
+            Some(membership) => {
+                // Reactors tell two like events apart by their stamps.
+                let is_stamped = event.data.contains_key("_stamp");
+                let Event { tag, data } =
+                    if is_stamped { event } else { Event::new(event.tag, event.data) };
+                membership.post.offer(Change::Tell(Message::Event { tag, data }));
+            }
+        }
+    }
+
+    /// To this master's listeners alone.
+    pub fn forward(&self, event: &Event) {
+        if locked(&self.listeners).is_empty() {
+            return;
+        }
         match event.frame(self.framing).map(Arc::from) {
             Ok(frame) => locked(&self.listeners)
                 .retain(|listener| listener.offer(&frame, "An event listener")),
@@ -116,7 +139,7 @@ async fn take_events(master: Arc<Master>, mut stream: UnixStream) -> Result<()> 
         reader.feed(&chunk);
         chunk.clear();
         while let Some(event) = reader.decode()? {
-            master.bus.forward(&event);
+            master.bus.spread(event);
         }
     }
     Ok(())

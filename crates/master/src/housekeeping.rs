@@ -22,8 +22,11 @@ pub async fn run(master: Arc<Master>) {
 
 fn tidy(master: &Master) -> Result<()> {
     // First, since it frees the room that the rest may need.
-    let dropped = master.store.prune(master.settings.retention())?;
-    tracing::debug!("Dropped {dropped} old jobs");
+    if master.leads()? {
+        let dropped = master.store.prune(master.settings.retention())?;
+        tracing::debug!("Dropped {dropped} old jobs");
+        master.cluster.iter().try_for_each(|membership| membership.database.tidy())?;
+    }
     salt_files::prune_job_files(&master.config.cachedir);
     master.rotate_publish_key_if_due()?;
     let gone = {
@@ -31,6 +34,9 @@ fn tidy(master: &Master) -> Result<()> {
         master.roster.keep_only(&master.keys.list(Standing::Accepted)?)
     };
     gone.iter().for_each(|id| master.sessions.end(id));
+    if master.cluster.is_some() {
+        return Ok(());
+    }
     // So that "offline since" is about right after this master is killed.
     let linked = master.roster.linked();
     master

@@ -52,7 +52,8 @@ impl Journal {
 fn commit(store: &Store, mut entries: Vec<Box<dyn Entry>>) {
     let committed =
         store.write(|batch| entries.iter_mut().try_for_each(|entry| entry.apply(batch)));
-    if committed.is_err() && entries.len() > 1 {
+    // A commit whose connection broke may have been made, and must not be made twice.
+    if committed.is_err() && entries.len() > 1 && store.is_connected() {
         // One return that does not fit on the disk must not fail the small ones beside it.
         return entries.into_iter().for_each(|entry| commit(store, vec![entry]));
     }

@@ -5,8 +5,10 @@
 pub mod access;
 mod admission;
 mod bus;
+mod cluster;
 mod control;
 mod housekeeping;
+mod identity;
 mod jobs;
 mod journal;
 mod metrics;
@@ -25,17 +27,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use brine_config::Config;
-use brine_diagnostic::{Explain, Result};
+use brine_diagnostic::Result;
 use brine_function::services::Grains;
 use brine_function::{Arguments, Context, Session};
 use brine_host::fs::{Mode, NewFolders};
-use brine_store::{Keys, RotationMarker, Store};
+use brine_store::{Cluster, Keys, RotationMarker, Store};
 use brine_value::{Map, Value};
-use brine_wire::crypto::PrivateKey;
-use brine_wire::server::{Identity, Signer};
+use brine_wire::server::Identity;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
+pub use cluster::transfer;
+use cluster::{HeldReturns, Membership};
 use settings::Settings;
 
 /// As for the main thread: templates are rendered on the pool.
@@ -62,6 +65,8 @@ struct Master {
     identity: Identity,
     keys: Keys,
     store: Store,
+    /// `None` for a master that stands alone.
+    cluster: Option<Arc<Membership>>,
     journal: journal::Journal,
     bus: bus::Bus,
     sessions: sessions::Sessions,
@@ -80,6 +85,7 @@ struct Master {
 /// Fails on what would keep a master from starting with this configuration, short of its ports.
 pub fn check(config: &Config) -> Result<()> {
     let settings = Settings::new(config)?;
+    Cluster::configured(config)?;
     brine_wire::tls::Tls::from_setting(settings.ssl.as_ref())?
         .map(|tls| tls.server())
         .transpose()?;
@@ -88,13 +94,14 @@ pub fn check(config: &Config) -> Result<()> {
 
 /// Serves until told to stop by a signal. `started` is called once both ports are open.
 pub fn run(config: Arc<Config>, library: Box<dyn Library>, started: impl FnOnce()) -> Result<()> {
-    let settings = Settings::new(&config)?;
+    let (settings, database) = (Settings::new(&config)?, Cluster::configured(&config)?);
+    database.iter().try_for_each(cluster::await_database)?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(settings.worker_threads() + PEER_RUNNERS + SPARE_THREADS)
         .thread_stack_size(STACK_BYTES)
         .build()?;
-    let ended = runtime.block_on(serve(config, settings, library, started));
+    let ended = runtime.block_on(serve(config, settings, database, library, started));
     // A pillar that hangs must not hold up a restart. Nothing is confirmed before it is stored, so nothing is lost.
     runtime.shutdown_timeout(Duration::from_secs(1));
     ended
@@ -103,6 +110,7 @@ pub fn run(config: Arc<Config>, library: Box<dyn Library>, started: impl FnOnce(
 async fn serve(
     config: Arc<Config>,
     settings: Settings,
+    database: Option<Cluster>,
     library: Box<dyn Library>,
     started: impl FnOnce(),
 ) -> Result<()> {
@@ -110,8 +118,9 @@ async fn serve(
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // The ports come first: a second master must fail before it touches the first one's sockets or keys.
     let ports = net::Ports::bind(&settings)?;
-    let master = Arc::new(Master::new(config, settings, library)?);
+    let master = Arc::new(Master::new(config, settings, database, library)?);
     bus::serve(&master)?;
+    cluster::start(&master)?;
     control::serve(&master)?;
     metrics::serve(&master)?;
     ports.serve(&master);
@@ -126,28 +135,45 @@ async fn serve(
         _ = interrupt.recv() => {}
     }
     tracing::info!("The master is stopping");
-    master.journal.write(|_| Ok(())).await
+    match &master.cluster {
+        Some(membership) => cluster::leave(&master, membership).await,
+        None => master.journal.write(|_| Ok(())).await?,
+    }
+    Ok(())
 }
 
 impl Master {
-    fn new(config: Arc<Config>, settings: Settings, library: Box<dyn Library>) -> Result<Self> {
+    fn new(
+        config: Arc<Config>,
+        settings: Settings,
+        database: Option<Cluster>,
+        library: Box<dyn Library>,
+    ) -> Result<Self> {
         for folder in [&config.cachedir, &settings.sock_dir] {
             NewFolders::default().mode(Mode::new(0o755)).create(folder)?;
         }
-        let keys = Keys::new(&settings.pki_dir);
+        let keys = Keys::new(&settings.pki_dir).shared_in(database.clone());
         keys.prepare()?;
-        let identity = Identity::new(
-            PrivateKey::read_or_create(&settings.pki_dir, "master", settings.keysize)?,
-            signer(&settings)?,
-        )?;
-        // Each start makes a new publish key anyway.
-        RotationMarker::in_cache(&config.cachedir).take()?;
-        let store = Store::open(&config.cachedir)?;
-        salt_files::import_minion_data(&config.cachedir, &keys, &store)?;
+        let store = match &database {
+            Some(database) => {
+                transfer::refuse_to_orphan_minions(database, &settings)?;
+                database.store().clone()
+            }
+            None => {
+                // Each start makes a new publish key anyway.
+                RotationMarker::in_cache(&config.cachedir).take()?;
+                let store = Store::open(&config.cachedir)?;
+                salt_files::import_minion_data(&config.cachedir, &keys, &store)?;
+                store
+            }
+        };
+        let identity = identity::load(&settings, database.as_ref())?;
+        let held = HeldReturns::in_cache(&config.cachedir, settings.retention().bytes);
+        let cluster = database.map(|database| Arc::new(Membership::new(database, held)));
         Ok(Self {
             cx: Context::new(library.session(Arc::clone(&config), Arc::new(Map::new()))),
-            journal: journal::Journal::start(Store::open(&config.cachedir)?)?,
-            bus: bus::Bus::new(settings.event_framing),
+            journal: journal::Journal::start(Store::of(&config)?)?,
+            bus: bus::Bus::new(settings.event_framing, cluster.clone()),
             sessions: sessions::Sessions::default(),
             roster: roster::Roster::new(store.minions()?),
             broadcaster: jobs::Broadcaster::new(&identity)?,
@@ -164,6 +190,7 @@ impl Master {
             identity,
             keys,
             store,
+            cluster,
         })
     }
 
@@ -198,24 +225,6 @@ impl Drop for ReturnsPermit<'_> {
     fn drop(&mut self) {
         self.0.add_permits(1);
     }
-}
-
-fn signer(settings: &Settings) -> Result<Option<Signer>> {
-    if !settings.master_sign_pubkey {
-        return Ok(None);
-    }
-    Ok(Some(if settings.master_use_pubkey_signature {
-        let path = settings.pki_dir.join(&settings.master_pubkey_signature);
-        Signer::Signature(
-            std::fs::read_to_string(&path).explain(|| format!("cannot read {}", path.display()))?,
-        )
-    } else {
-        Signer::Key(PrivateKey::read_or_create(
-            &settings.pki_dir,
-            &settings.master_sign_key_name,
-            settings.keysize,
-        )?)
-    }))
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

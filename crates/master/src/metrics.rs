@@ -131,6 +131,7 @@ async fn answer(master: &Arc<Master>, path: &str) -> Response<String> {
 
 /// Tries what every job needs: the keys, and the job store.
 async fn check_health(master: &Arc<Master>) -> Result<String> {
+    master.require_cluster_contact()?;
     master.offload(|master| master.keys.list(Standing::Accepted)).await?;
     master.journal.write(|_| Ok(())).await?;
     Ok("ok\n".into())

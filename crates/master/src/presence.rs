@@ -1,6 +1,6 @@
 //! Telling who is connected, when asked and by events.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,13 +9,24 @@ use brine_store::Standing;
 use brine_value::{List, map};
 use brine_wire::control::Presence;
 
-use crate::Master;
+use crate::{Master, now};
 
 impl Master {
     pub(crate) fn presence(&self) -> Result<Vec<Presence>> {
-        let (accepted, subscribers) =
+        let (accepted, mut subscribers) =
             (self.keys.list(Standing::Accepted)?, self.broadcaster.addresses());
-        Ok(accepted.iter().map(|id| self.roster.presence(id, &subscribers)).collect())
+        let mut linked = HashSet::new();
+        if let Some(membership) = &self.cluster {
+            subscribers.extend(membership.database.subscribers_elsewhere()?);
+            linked = membership.database.linked()?;
+        }
+        let presence = |id| match self.roster.presence(id, &subscribers) {
+            known if linked.contains(id) => {
+                Presence { is_brine: true, connected: true, last_seen: Some(now()), ..known }
+            }
+            known => known,
+        };
+        Ok(accepted.iter().map(presence).collect())
     }
 }
 
@@ -32,6 +43,10 @@ pub async fn announce(master: Arc<Master>) {
                 continue;
             }
         };
+        if master.offload(Master::leads).await != Ok(true) {
+            before = present;
+            continue;
+        }
         if present != before {
             let (new, lost): (List, List) =
                 (present.difference(&before).collect(), before.difference(&present).collect());

@@ -95,6 +95,27 @@ impl Roster {
         }
     }
 
+    /// What [`Self::hand_over`] would say of a minion that has no link.
+    pub fn without_link(&self, id: &MinionId) -> Handover {
+        match locked(&self.0).get(id).filter(|entry| entry.known.program == Program::Brine) {
+            Some(entry) => Handover::Offline { since: entry.known.last_seen },
+            None => Handover::NeedsBroadcast,
+        }
+    }
+
+    /// Takes in what another master has seen of a minion.
+    pub fn learn(&self, id: MinionId, known: Minion) {
+        let mut entries = locked(&self.0);
+        let entry = entries.entry(id).or_default();
+        if entry.link.is_none() {
+            entry.known = known;
+        }
+    }
+
+    pub fn drop_links(&self) {
+        locked(&self.0).values_mut().for_each(|entry| entry.link = None);
+    }
+
     pub fn is_brine(&self, id: &MinionId) -> bool {
         locked(&self.0).get(id).is_some_and(|entry| entry.known.program == Program::Brine)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result};
 use brine_function::{Arguments, Context};
@@ -14,6 +15,8 @@ use crate::{Master, STACK_BYTES};
 
 /// Salt's code for a scheduled job that raised an error.
 const FAILED: i32 = 254;
+/// A running job keeps its lease, so that `maxrunning` holds over all masters.
+const LEASE_RENEWAL: Duration = Duration::from_secs(2);
 
 pub fn start(master: &Arc<Master>) -> Result<()> {
     let jobs =
@@ -34,8 +37,15 @@ fn serve(master: &Arc<Master>, mut scheduler: Scheduler) {
     let mut started: Vec<(String, JoinHandle<()>)> = Vec::new();
     loop {
         started.retain(|(_, thread)| !thread.is_finished());
+        for (name, _) in &started {
+            holds_lease(master, name, LEASE_RENEWAL * 3);
+        }
         let running = |name: &str| started.iter().filter(|(other, _)| other == name).count();
-        for task in scheduler.due(&ZonedDateTime::now(), running) {
+        let now = ZonedDateTime::now();
+        for task in scheduler.due(&now, running) {
+            if !holds_lease(master, &task.name, scheduler.turn_length(&task.name, &now)) {
+                continue;
+            }
             let (name, master) = (task.name.clone(), Arc::clone(master));
             match thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&master, task)) {
                 Ok(thread) => started.push((name, thread)),
@@ -45,8 +55,22 @@ fn serve(master: &Arc<Master>, mut scheduler: Scheduler) {
             }
         }
         let Some(sleep) = scheduler.sleep(&ZonedDateTime::now()) else { return };
-        thread::sleep(sleep);
+        let renews_leases = master.cluster.is_some() && !started.is_empty();
+        thread::sleep(if renews_leases { sleep.min(LEASE_RENEWAL) } else { sleep });
     }
+}
+
+/// Every master of a cluster finds a job due, and the one that gets its lease runs it.
+fn holds_lease(master: &Master, job: &str, lasts: Duration) -> bool {
+    let Some(membership) = &master.cluster else { return true };
+    let leased = master
+        .require_cluster_contact()
+        .and_then(|()| membership.database.lease(&format!("schedule {job}"), lasts));
+    leased
+        .inspect_err(|problem| {
+            tracing::error!("The scheduled job `{job}` gets no lease: {problem}")
+        })
+        .unwrap_or(false)
 }
 
 fn run(master: &Master, task: Task) {

@@ -1,11 +1,9 @@
 //! Targets, judged by what the master knows of a minion.
 
-use std::path::PathBuf;
-
 use brine_client::Client;
 use brine_function::Module;
 use brine_function::prelude::*;
-use brine_store::{Keys, targeting};
+use brine_store::targeting;
 
 pub const MODULE: Module = Module {
     name: "match",
@@ -23,9 +21,8 @@ pub fn compound_matches(
     /// The minion.
     minion_id: String,
 ) -> Result<Map> {
-    let pki_dir: PathBuf =
-        cx.config().setting("pki_dir")?.explain(|| "the setting `pki_dir` is empty")?;
-    let (keys, store) = (Keys::new(&pki_dir), Client::of(cx)?.store()?);
+    let client = Client::of(cx)?;
+    let (keys, store) = (client.keys(), client.store()?);
     let fleet =
         targeting::Fleet { keys: &keys, store: &store, nodegroups: &cx.config().nodegroups };
     let mut target = fleet.parse("compound", &expr, None)?.target;

@@ -13,6 +13,7 @@ use brine_pillar::{EtcdWatcher, PillarChange};
 use brine_value::map;
 
 use crate::pool::STACK_BYTES;
+use crate::turns;
 
 /// Changes that come this close together cost one refresh.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -66,7 +67,11 @@ fn serve(client: &Client, changes: &Receiver<Change>) {
         thread::sleep(SETTLE);
         let mut by_profile = BTreeMap::<_, Vec<_>>::new();
         for (profile, change) in [first].into_iter().chain(changes.try_iter().take(BACKLOG)) {
-            by_profile.entry(profile).or_default().push(change);
+            let keys: Vec<_> = change.keys().collect();
+            if turns::refresh_falls_to_us(client, format!("{profile} {} {keys:?}", change.revision))
+            {
+                by_profile.entry(profile).or_default().push(change);
+            }
         }
         for (profile, changes) in &by_profile {
             if let Err(problem) = refresh(client, profile, changes) {

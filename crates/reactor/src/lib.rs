@@ -12,10 +12,11 @@ mod pool;
 mod reaction;
 mod rules;
 mod settings;
+mod turns;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use brine_client::Client;
 use brine_config::Config;
@@ -145,7 +146,13 @@ impl Reactor {
         }
         let cause = traced.or_else(|| self.causes.suspect(&tag, &data)).unwrap_or_default();
         let (reactor, trigger) = (Arc::clone(self), Trigger { tag: tag.clone(), data, cause });
-        if let Err(problem) = self.renderer.run(move || reactor.react(&trigger, &files)) {
+        let heard = Instant::now();
+        let react = move || {
+            if turns::falls_to_us(&reactor.client, &trigger, heard) {
+                reactor.react(&trigger, &files);
+            }
+        };
+        if let Err(problem) = self.renderer.run(react) {
             tracing::error!("The event {tag} gets no reaction: {problem}");
         }
     }

@@ -127,6 +127,23 @@ impl Scheduler {
         Some(Duration::try_from(wait).unwrap_or_default().min(LONGEST_SLEEP))
     }
 
+    /// How long a run that starts now stands for those of other machines with the same schedule.
+    pub fn turn_length(&self, name: &str, now: &ZonedDateTime) -> Duration {
+        let timer = self.timers.iter().find(|timer| timer.entry.task.name == name);
+        let until = |instant| {
+            Duration::try_from(now.timestamp().duration_until(instant)).unwrap_or_default()
+        };
+        match timer.and_then(|timer| Some((&timer.entry.timing, timer.progress.next?))) {
+            // Each machine counts an interval from its own start, so one keeps the job for as long as it lives.
+            Some((Timing::Every(_), next)) => until(next.splayed) + Duration::from_secs(2),
+            // The next set time is open to all, even if their clocks differ a little.
+            Some((_, next)) => {
+                until(next.planned) - (until(next.planned) / 4).min(Duration::from_secs(30))
+            }
+            None => Duration::from_hours(24),
+        }
+    }
+
     /// A job to start out of turn, if `maxrunning` allows.
     pub fn demand(&self, name: &str, running: usize) -> Result<Task> {
         let timer = self.timers.iter().find(|timer| timer.entry.task.name == name);

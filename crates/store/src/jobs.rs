@@ -5,9 +5,9 @@ use std::time::Duration;
 use brine_diagnostic::Result;
 use brine_names::{Jid, MinionId};
 use brine_value::{Map, Value, map};
-use rusqlite::{OptionalExtension, params};
 
-use crate::{Batch, Store, now, packed, unpacked};
+use crate::sql::{Row, params};
+use crate::{Batch, Store, now, packed};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
@@ -45,42 +45,55 @@ pub struct Retention {
 impl Batch<'_> {
     /// Adding a job again, as the batches of one run do, adds its expected minions.
     pub fn add_job(&self, job: &Job) -> Result<()> {
-        self.0
-            .prepare_cached(
-                "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET active_at = ?2, is_open = is_open OR ?3",
-            )?
-            .execute(params![job.jid.as_str(), now(), job.is_open, packed(&job.load)?])?;
-        let mut expect = self.0.prepare_cached("INSERT OR IGNORE INTO expected VALUES (?, ?)")?;
-        job.expected
-            .iter()
-            .try_for_each(|minion| expect.execute([job.jid.as_str(), minion]).map(drop))?;
-        Ok(())
+        self.add_job_active_at(job, now())
+    }
+
+    pub(crate) fn add_job_active_at(&self, job: &Job, time: i64) -> Result<()> {
+        self.run(
+            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4) ON CONFLICT (jid) DO UPDATE SET active_at = ?2, is_open = jobs.is_open OR ?3",
+            params![&job.jid, time, job.is_open, &*packed(&job.load)?],
+        )?;
+        if self.is_sqlite() {
+            const EXPECT: &str = "INSERT OR IGNORE INTO expected VALUES (?1, ?2)";
+            return job
+                .expected
+                .iter()
+                .try_for_each(|minion| self.run(EXPECT, params![&job.jid, minion]));
+        }
+        let minions: Vec<_> = job.expected.iter().map(MinionId::as_str).collect();
+        self.run(
+            "INSERT INTO expected SELECT ?1, unnest(?2) ON CONFLICT DO NOTHING",
+            params![&job.jid, &*minions],
+        )
     }
 
     /// A return for an unknown job is kept too: the job may have expired, or come from `salt-call` or another master.
     pub fn add_return(&self, returned: &Return) -> Result<Receipt> {
-        let key = [returned.jid.as_str(), returned.minion.as_str()];
-        let is_welcome: Option<bool> = self
-            .0
-            .prepare_cached(
-                "SELECT is_open OR EXISTS (SELECT 1 FROM expected WHERE jid = ?1 AND minion = ?2) FROM jobs WHERE jid = ?1",
-            )?
-            .query_row(key, |row| row.get(0))
-            .optional()?;
-        match is_welcome {
-            Some(false) => return Ok(Receipt::NotTargeted),
-            Some(true) => {}
-            None => self.add_job(&implied_job(returned))?,
+        const WELCOME: &str = "SELECT is_open OR EXISTS (SELECT 1 FROM expected WHERE jid = ?1 AND minion = ?2) FROM jobs WHERE jid = ?1";
+        if !self.add_welcome_return(returned)? {
+            match self.query(WELCOME, params![&returned.jid, &returned.minion])?.first() {
+                Some(is_welcome) if is_welcome.flag(0)? => return Ok(Receipt::Duplicate),
+                Some(_) => return Ok(Receipt::NotTargeted),
+                None => self.add_job(&implied_job(returned))?,
+            }
+            self.add_welcome_return(returned)?;
         }
-        let mut insert = self.0.prepare_cached("INSERT OR IGNORE INTO returns VALUES (?, ?, ?)")?;
-        if insert.execute(params![key[0], key[1], packed(&returned.load)?])? == 0 {
-            return Ok(Receipt::Duplicate);
-        }
-        self.0
-            .prepare_cached("UPDATE jobs SET active_at = ?2 WHERE jid = ?1 AND active_at < ?2")?
-            .execute(params![key[0], now()])?;
+        self.active_jobs.borrow_mut().insert(returned.jid.clone());
         Ok(Receipt::Stored)
+    }
+
+    /// False if the job is unknown, has this return already, or did not target the minion.
+    pub(crate) fn add_welcome_return(&self, Return { jid, minion, load }: &Return) -> Result<bool> {
+        const ADD: &str = "
+            INSERT INTO returns SELECT ?1, ?2, ?3 FROM jobs
+            WHERE jid = ?1 AND (is_open OR EXISTS (SELECT 1 FROM expected WHERE jid = ?1 AND minion = ?2))
+            ON CONFLICT DO NOTHING";
+        Ok(self.execute(ADD, params![jid, minion, &*packed(load)?])? > 0)
+    }
+
+    pub(crate) fn note_active_jobs(&self) -> Result<()> {
+        const NOTE: &str = "UPDATE jobs SET active_at = ?2 WHERE jid = ?1 AND active_at < ?2";
+        self.active_jobs.take().iter().try_for_each(|jid| self.run(NOTE, params![jid, now()]))
     }
 }
 
@@ -100,73 +113,60 @@ fn implied_job(Return { jid, minion, load }: &Return) -> Job {
 
 impl Store {
     pub fn job(&self, jid: &Jid) -> Result<Option<Job>> {
-        let connection = self.connection();
-        let mut select =
-            connection.prepare_cached("SELECT load, is_open FROM jobs WHERE jid = ?")?;
-        let found = select
-            .query_row([jid.as_str()], |row| Ok((row.get::<_, Vec<u8>>(0)?, row.get(1)?)))
-            .optional()?;
-        let Some((load, is_open)) = found else { return Ok(None) };
-        let mut select = connection
-            .prepare_cached("SELECT minion FROM expected WHERE jid = ? ORDER BY minion")?;
-        let expected = select
-            .query_and_then([jid.as_str()], |row| Ok(MinionId::new(row.get_ref(0)?.as_str()?)?))?
-            .collect::<Result<_>>()?;
-        Ok(Some(Job { jid: jid.clone(), load: unpacked(&load)?, expected, is_open }))
+        let found = self.query("SELECT load, is_open FROM jobs WHERE jid = ?1", params![jid])?;
+        let Some(job) = found.first() else { return Ok(None) };
+        let expected =
+            self.query("SELECT minion FROM expected WHERE jid = ?1 ORDER BY minion", params![jid])?;
+        let expected = expected.iter().map(|row| row.minion(0)).collect::<Result<_>>()?;
+        Ok(Some(Job { jid: jid.clone(), load: job.unpacked(0)?, expected, is_open: job.flag(1)? }))
     }
 
     /// Every job's load, by rising id.
     pub fn jobs(&self) -> Result<Vec<(Jid, Map)>> {
-        let connection = self.connection();
-        let mut select = connection.prepare_cached("SELECT jid, load FROM jobs ORDER BY jid")?;
-        select
-            .query_and_then([], |row| {
-                Ok((Jid::new(row.get_ref(0)?.as_str()?)?, unpacked(row.get_ref(1)?.as_blob()?)?))
-            })?
-            .collect()
+        let rows = self.query("SELECT jid, load FROM jobs ORDER BY jid", &[])?;
+        rows.into_iter().map(|row| Ok((Jid::new(row.text(0)?)?, row.unpacked(1)?))).collect()
     }
 
     pub fn returns(&self, jid: &Jid) -> Result<Vec<Return>> {
-        let connection = self.connection();
-        let mut select = connection
-            .prepare_cached("SELECT minion, load FROM returns WHERE jid = ? ORDER BY minion")?;
-        let read = |row: &rusqlite::Row<'_>| {
-            Ok(Return {
-                jid: jid.clone(),
-                minion: MinionId::new(row.get_ref(0)?.as_str()?)?,
-                load: unpacked(row.get_ref(1)?.as_blob()?)?,
-            })
+        let rows = self.query(
+            "SELECT minion, load FROM returns WHERE jid = ?1 ORDER BY minion",
+            params![jid],
+        )?;
+        let read = |row: Row| {
+            Ok(Return { jid: jid.clone(), minion: row.minion(0)?, load: row.unpacked(1)? })
         };
-        select.query_and_then([jid.as_str()], read)?.collect()
+        rows.into_iter().map(read).collect()
     }
 
     /// Drops jobs that are too old, then the least recently active until the rest fit. Returns how many went.
-    pub fn prune(&self, retention: Retention) -> Result<usize> {
+    pub fn prune(&self, retention: Retention) -> Result<u64> {
         /// Small steps, so that returns do not wait long for the database.
-        const STEP: &str = "DELETE FROM jobs WHERE jid IN (SELECT jid FROM jobs WHERE active_at < ? ORDER BY active_at, jid LIMIT 8)";
+        const STEP: &str = "DELETE FROM jobs WHERE jid IN (SELECT jid FROM jobs WHERE active_at < ?1 ORDER BY active_at, jid LIMIT 8)";
         /// Whoever asked for a job this recent is probably still waiting to read it, whatever its size.
         const GRACE_SECONDS: i64 = 60;
-        let drop_before =
-            |time: i64| self.write(|batch| Ok(batch.0.prepare_cached(STEP)?.execute([time])?));
+        let drop_before = |time: i64| self.write(|batch| batch.execute(STEP, params![time]));
         let expiry =
             retention.age.map_or(i64::MIN, |age| now().saturating_sub_unsigned(age.as_secs()));
-        let mut dropped = 0;
+        let (mut dropped, mut is_full) = (0, true);
         loop {
-            let is_full = self.bytes_used()? > retention.bytes;
+            is_full = is_full && self.bytes_used()? > retention.bytes;
             match drop_before(if is_full { expiry.max(now() - GRACE_SECONDS) } else { expiry })? {
                 0 => break,
                 count => dropped += count,
             }
         }
-        if dropped > 0 {
-            self.connection().pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        if dropped > 0 && self.is_sqlite() {
+            self.query("PRAGMA incremental_vacuum", &[])?;
         }
         Ok(dropped)
     }
 
+    /// PostgreSQL's files do not shrink, so there the rows are counted.
     fn bytes_used(&self) -> Result<u64> {
-        const USED: &str = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        Ok(self.connection().query_row(USED, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
+        const PAGES: &str = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        const ROWS: &str = "SELECT (SELECT coalesce(sum(length(load)), 0) FROM jobs) + (SELECT coalesce(sum(length(load)), 0) FROM returns)";
+        let used = self.query(if self.is_sqlite() { PAGES } else { ROWS }, &[])?;
+        used.first().map_or(Ok(0), |row| Ok(row.integer(0)?.unsigned_abs()))
     }
 }
 
@@ -209,13 +209,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
         let jids: Vec<_> = (0..40).map(|_| Jid::generate()).collect();
-        for (hours, jid) in (1..=40).rev().zip(&jids) {
+        for (hours, jid) in (1..=40_i64).rev().zip(&jids) {
             store.write(|batch| batch.add_return(&returned(jid, "web", 100_000))).unwrap();
             store
-                .connection()
                 .execute(
-                    "UPDATE jobs SET active_at = ? WHERE jid = ?",
-                    params![now() - hours * 3600 + 600, jid.as_str()],
+                    "UPDATE jobs SET active_at = ?1 WHERE jid = ?2",
+                    params![now() - hours * 3600 + 600, jid],
                 )
                 .unwrap();
         }

@@ -1,4 +1,4 @@
-//! Minions' public keys, a file each, in the folders where Salt keeps them.
+//! Minions' public keys: a file each in the folders where Salt keeps them, or a row each in a cluster's database.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -8,6 +8,8 @@ use brine_diagnostic::{Explain, Result};
 use brine_host::fs::{Mode, NewFolders, WholeFile, read_if_exists};
 use brine_names::MinionId;
 use brine_value::choice;
+
+use crate::Cluster;
 
 choice! {
     /// Named by its folder.
@@ -24,14 +26,21 @@ impl Standing {
     pub const ALL: [Self; 4] = [Self::Accepted, Self::Pending, Self::Rejected, Self::Denied];
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Keys {
     pki_dir: PathBuf,
+    cluster: Option<Cluster>,
 }
 
 impl Keys {
     pub fn new(pki_dir: impl Into<PathBuf>) -> Self {
-        Self { pki_dir: pki_dir.into() }
+        Self { pki_dir: pki_dir.into(), cluster: None }
+    }
+
+    /// With a cluster, the files of minions' keys are not used.
+    #[must_use]
+    pub fn shared_in(self, cluster: Option<Cluster>) -> Self {
+        Self { cluster, ..self }
     }
 
     /// Makes whichever folders are missing.
@@ -55,6 +64,9 @@ impl Keys {
 
     /// Sorted. Hidden files are not keys.
     pub fn list(&self, standing: Standing) -> Result<Vec<MinionId>> {
+        if let Some(cluster) = &self.cluster {
+            return cluster.list_keys(standing);
+        }
         let folder = self.folder(standing);
         let entries = match fs::read_dir(&folder) {
             Err(problem) if problem.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -73,22 +85,54 @@ impl Keys {
     }
 
     pub fn read(&self, standing: Standing, id: &MinionId) -> Result<Option<String>> {
+        if let Some(cluster) = &self.cluster {
+            return cluster.read_key(standing, id);
+        }
         Ok(read_if_exists(self.path(standing, id))?.map(|pem| String::from_utf8_lossy(&pem).into()))
     }
 
     pub fn write(&self, standing: Standing, id: &MinionId, pem: &str) -> Result<()> {
-        WholeFile::at(&self.path(standing, id)).mode_if_new(Mode::new(0o644)).write(pem)
+        match &self.cluster {
+            Some(cluster) => cluster.store().write(|batch| batch.set_key(standing, id, pem)),
+            None => {
+                WholeFile::at(&self.path(standing, id)).mode_if_new(Mode::new(0o644)).write(pem)
+            }
+        }
+    }
+
+    /// Files the key of an id that had none. It fails if another master has been quicker.
+    pub fn write_first(&self, standing: Standing, id: &MinionId, pem: &str) -> Result<()> {
+        match &self.cluster {
+            Some(cluster) => cluster.add_first_key(standing, id, pem),
+            None => self.write(standing, id, pem),
+        }
     }
 
     /// Replaces any key that the id has in its new standing.
     pub fn change(&self, id: &MinionId, from: Standing, to: Standing) -> Result<()> {
-        fs::rename(self.path(from, id), self.path(to, id))
-            .explain(|| format!("cannot move the key of {id} from {from} to {to}"))
+        match &self.cluster {
+            Some(cluster) => cluster.move_key(id, from, to),
+            None => fs::rename(self.path(from, id), self.path(to, id)).map_err(Into::into),
+        }
+        .explain(|| format!("cannot move the key of {id} from {from} to {to}"))
     }
 
     /// Whether there was such a key.
     pub fn remove(&self, standing: Standing, id: &MinionId) -> Result<bool> {
-        remove_if_exists(&self.path(standing, id))
+        match &self.cluster {
+            Some(cluster) => {
+                cluster.store().write(|batch| Ok(batch.take_key(standing, id)?.is_some()))
+            }
+            None => remove_if_exists(&self.path(standing, id)),
+        }
+    }
+
+    /// Has the publish key replaced before the next job, so that a minion that was shut out cannot read it.
+    pub fn rotate_publish_key(&self, cachedir: &Path) -> Result<()> {
+        match &self.cluster {
+            Some(cluster) => cluster.replace_publish_key(),
+            None => RotationMarker::in_cache(cachedir).set(),
+        }
     }
 
     fn folder(&self, standing: Standing) -> PathBuf {

@@ -1,76 +1,115 @@
-//! What a master keeps: keys in Salt's files, and jobs and minion data in SQLite.
+//! What a master keeps: keys in Salt's files and the rest in SQLite, or all of it in a cluster's PostgreSQL.
 //!
 //! The daemon and the commands beside it may all have the database open at once.
 
+pub mod cluster;
 mod jobs;
 mod keys;
 mod minions;
+mod sql;
 pub mod targeting;
+mod transfer;
 
-use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use brine_diagnostic::{Explain, Result, bail};
-use brine_formats::msgpack::{self, Binary};
-use brine_value::{FromValue, Value};
-use rusqlite::{Connection, TransactionBehavior};
+use brine_config::Config;
+use brine_diagnostic::{Explain, Result};
+use brine_formats::msgpack;
+use brine_names::Jid;
+use brine_value::Value;
 
+pub use cluster::Cluster;
 pub use jobs::{Job, Receipt, Retention, Return};
 pub use keys::{Keys, RotationMarker, Standing};
 pub use minions::{Minion, Program};
+use sql::{Connection, Param, Row, sqlite};
+pub use transfer::Copied;
 
-/// Each entry takes the database from the format version that is its index to the next. Only ever append.
-const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+const FILE: &str = "brine.sqlite";
 
-pub struct Store(Mutex<Connection>);
+/// One connection, which clones share.
+#[derive(Clone)]
+pub struct Store(Arc<Mutex<Connection>>);
 
 /// Changes that reach the disk together, or not at all.
-pub struct Batch<'a>(rusqlite::Transaction<'a>);
+pub struct Batch<'a> {
+    connection: RefCell<&'a mut Connection>,
+    /// The jobs that have gained a return.
+    active_jobs: RefCell<BTreeSet<Jid>>,
+    /// For a cluster's log.
+    messages: RefCell<Vec<Vec<u8>>>,
+}
 
 impl Store {
+    /// The cluster's database if the settings name one, and otherwise the master's own.
+    pub fn of(config: &Config) -> Result<Self> {
+        match Cluster::configured(config)? {
+            Some(cluster) => Ok(cluster.store().clone()),
+            None => Self::open(&config.cachedir),
+        }
+    }
+
     /// Opens the database in a master's cache folder, making or upgrading it as needed.
     pub fn open(cachedir: &Path) -> Result<Self> {
-        let path = cachedir.join("brine.sqlite");
-        let open = || {
-            // It holds pillar and returns. SQLite gives its journal the same mode.
-            if !path.exists() {
-                OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
-            }
-            let mut connection = Connection::open(&path)?;
-            connection.busy_timeout(Duration::from_secs(30))?;
-            connection.execute_batch(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -1024;",
-            )?;
-            migrate(&mut connection).map(|()| Self(Mutex::new(connection)))
-        };
-        open().explain(|| format!("cannot open the job store {}", path.display()))
+        Self::sqlite(&cachedir.join(FILE), sqlite::Connection::open)
     }
 
     /// Opens the database for reading alone, if there is one. It is never made or upgraded.
     pub fn open_to_read(cachedir: &Path) -> Result<Option<Self>> {
-        let path = cachedir.join("brine.sqlite");
-        if !path.exists() {
-            return Ok(None);
-        }
-        Connection::open_with_flags(&path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .map(|connection| Some(Self(Mutex::new(connection))))
-            .explain(|| format!("cannot open the job store {}", path.display()))
+        let path = cachedir.join(FILE);
+        path.exists().then(|| Self::sqlite(&path, sqlite::Connection::open_to_read)).transpose()
     }
 
     /// When this returns, the changes are on the disk.
     pub fn write<T>(&self, change: impl FnOnce(&Batch<'_>) -> Result<T>) -> Result<T> {
         let write = |connection: &mut Connection| {
-            let batch =
-                Batch(connection.transaction_with_behavior(TransactionBehavior::Immediate)?);
+            connection.begin()?;
+            let batch = Batch {
+                connection: RefCell::new(connection),
+                active_jobs: RefCell::default(),
+                messages: RefCell::default(),
+            };
             let outcome = change(&batch)?;
-            batch.0.commit()?;
-            Ok::<_, brine_diagnostic::Diagnostic>(outcome)
+            batch.note_active_jobs()?;
+            batch.add_messages_to_log()?;
+            batch.connection.into_inner().commit().map(|()| outcome)
         };
-        write(&mut self.connection()).explain(|| "cannot write to the job store")
+        let mut connection = self.connection();
+        write(&mut connection)
+            .inspect_err(|_| connection.roll_back())
+            .explain(|| "cannot write to the job store")
+    }
+
+    /// False after a cluster's database has gone away, until it is next reached.
+    pub fn is_connected(&self) -> bool {
+        match &*self.connection() {
+            Connection::Sqlite(_) => true,
+            Connection::Postgres(connection) => connection.is_open(),
+        }
+    }
+
+    fn new(connection: Connection) -> Self {
+        Self(Arc::new(Mutex::new(connection)))
+    }
+
+    fn sqlite(path: &Path, open: fn(&Path) -> Result<sqlite::Connection>) -> Result<Self> {
+        let opened = open(path).explain(|| format!("cannot open the job store {}", path.display()));
+        opened.map(Connection::Sqlite).map(Self::new)
+    }
+
+    fn is_sqlite(&self) -> bool {
+        matches!(*self.connection(), Connection::Sqlite(_))
+    }
+
+    fn execute(&self, statement: &'static str, params: &[Param<'_>]) -> Result<u64> {
+        self.connection().execute(statement, params)
+    }
+
+    fn query(&self, statement: &'static str, params: &[Param<'_>]) -> Result<Vec<Row>> {
+        self.connection().query(statement, params)
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
@@ -78,54 +117,28 @@ impl Store {
     }
 }
 
-fn migrate(connection: &mut Connection) -> Result<()> {
-    let version = |connection: &Connection| {
-        connection
-            .pragma_query_value(None, "user_version", |row| row.get::<_, u16>(0))
-            .map(usize::from)
-    };
-    if version(connection)? == MIGRATIONS.len() {
-        return Ok(());
+impl Batch<'_> {
+    fn is_sqlite(&self) -> bool {
+        matches!(**self.connection.borrow(), Connection::Sqlite(_))
     }
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let found = version(&transaction)?;
-    let Some(due) = MIGRATIONS.get(found..) else {
-        bail!(
-            "it has format {found}, from a later release; this one knows up to {}",
-            MIGRATIONS.len()
-        );
-    };
-    due.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
-    transaction.pragma_update(None, "user_version", u16::try_from(MIGRATIONS.len())?)?;
-    Ok(transaction.commit()?)
+
+    fn execute(&self, statement: &'static str, params: &[Param<'_>]) -> Result<u64> {
+        self.connection.borrow_mut().execute(statement, params)
+    }
+
+    fn run(&self, statement: &'static str, params: &[Param<'_>]) -> Result<()> {
+        self.execute(statement, params).map(drop)
+    }
+
+    fn query(&self, statement: &'static str, params: &[Param<'_>]) -> Result<Vec<Row>> {
+        self.connection.borrow_mut().query(statement, params)
+    }
 }
 
 fn packed(value: impl Into<Value>) -> Result<Vec<u8>> {
     msgpack::dump(&value.into())
 }
 
-fn unpacked<T: FromValue>(bytes: &[u8]) -> Result<T> {
-    Ok(msgpack::load(bytes, Binary::Bytes)?.parse()?)
-}
-
 fn now() -> i64 {
     jiff::Timestamp::now().as_second()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_later_format_is_refused_and_left_alone() {
-        let folder = tempfile::tempdir().unwrap();
-        Store::open(folder.path())
-            .unwrap()
-            .connection()
-            .pragma_update(None, "user_version", 99)
-            .unwrap();
-        for _ in 0..2 {
-            assert!(Store::open(folder.path()).err().unwrap().to_string().contains("format 99"));
-        }
-    }
 }

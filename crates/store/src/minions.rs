@@ -6,18 +6,20 @@ use std::path::Path;
 use brine_diagnostic::Result;
 use brine_names::MinionId;
 use brine_value::{Map, Value};
-use rusqlite::{OptionalExtension, Params, params};
+use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Store, packed, unpacked};
+use crate::cluster::Message;
+use crate::sql::{Row, params};
+use crate::{Batch, Store, packed};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Program {
     #[default]
     Salt,
     Brine,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Minion {
     pub program: Program,
     /// In Unix seconds.
@@ -27,33 +29,29 @@ pub struct Minion {
 
 impl Batch<'_> {
     pub fn set_minion(&self, id: &MinionId, minion: &Minion) -> Result<()> {
-        let row = params![
-            id.as_str(),
-            minion.program == Program::Brine,
-            minion.last_seen,
-            minion.address
-        ];
-        self.run("INSERT OR REPLACE INTO minions VALUES (?, ?, ?, ?)", row)
+        self.run(
+            "INSERT INTO minions VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET is_brine = ?2, last_seen = ?3, address = ?4",
+            params![id, minion.program == Program::Brine, minion.last_seen, minion.address.as_deref()],
+        )?;
+        self.tell(|| Message::Seen(id.clone(), minion.clone()))
     }
 
     /// `None` clears it.
     pub fn set_grains(&self, id: &MinionId, grains: Option<&Map>) -> Result<()> {
-        const SET: &str = "INSERT INTO minion_data (id, grains) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET grains = ?2 WHERE grains IS NOT ?2";
-        self.run(SET, params![id.as_str(), grains.map(packed).transpose()?])
+        const SET: &str = "INSERT INTO minion_data (id, grains) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET grains = ?2 WHERE minion_data.grains IS DISTINCT FROM ?2";
+        self.run(SET, params![id, grains.map(packed).transpose()?.as_deref()])
     }
 
     /// `None` clears it.
     pub fn set_pillar(&self, id: &MinionId, pillar: Option<&Map>) -> Result<()> {
-        const SET: &str = "INSERT INTO minion_data (id, pillar) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET pillar = ?2 WHERE pillar IS NOT ?2";
-        self.run(SET, params![id.as_str(), pillar.map(packed).transpose()?])
+        const SET: &str = "INSERT INTO minion_data (id, pillar) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET pillar = ?2 WHERE minion_data.pillar IS DISTINCT FROM ?2";
+        self.run(SET, params![id, pillar.map(packed).transpose()?.as_deref()])
     }
 
     pub fn add_to_mine(&self, id: &MinionId, entries: &Map) -> Result<()> {
+        const ADD: &str = "INSERT INTO mine VALUES (?1, ?2, ?3) ON CONFLICT (minion, name) DO UPDATE SET value = ?3";
         entries.iter().try_for_each(|(name, value)| {
-            self.run(
-                "INSERT OR REPLACE INTO mine VALUES (?, ?, ?)",
-                params![id.as_str(), name.to_string(), packed(value)?],
-            )
+            self.run(ADD, params![id, &*name.to_string(), &*packed(value)?])
         })
     }
 
@@ -61,20 +59,15 @@ impl Batch<'_> {
     pub fn clear_mine(&self, id: &MinionId, name: Option<&str>) -> Result<()> {
         self.run(
             "DELETE FROM mine WHERE minion = ?1 AND name = coalesce(?2, name)",
-            params![id.as_str(), name],
+            params![id, name],
         )
     }
 
     /// For when its key is deleted: the next minion with this id must inherit nothing.
     pub fn forget_minion(&self, id: &MinionId) -> Result<()> {
-        self.run("DELETE FROM minions WHERE id = ?", [id.as_str()])?;
-        self.run("DELETE FROM minion_data WHERE id = ?", [id.as_str()])?;
+        self.run("DELETE FROM minions WHERE id = ?1", params![id])?;
+        self.run("DELETE FROM minion_data WHERE id = ?1", params![id])?;
         self.clear_mine(id, None)
-    }
-
-    fn run(&self, statement: &str, parameters: impl Params) -> Result<()> {
-        self.0.prepare_cached(statement)?.execute(parameters)?;
-        Ok(())
     }
 }
 
@@ -86,53 +79,44 @@ impl Store {
     }
 
     pub fn minions(&self) -> Result<BTreeMap<MinionId, Minion>> {
-        let connection = self.connection();
-        let mut select =
-            connection.prepare_cached("SELECT id, is_brine, last_seen, address FROM minions")?;
-        let read = |row: &rusqlite::Row<'_>| {
-            let program = if row.get(1)? { Program::Brine } else { Program::Salt };
-            Ok((
-                MinionId::new(row.get_ref(0)?.as_str()?)?,
-                Minion { program, last_seen: row.get(2)?, address: row.get(3)? },
-            ))
+        let read = |row: Row| {
+            let program = if row.flag(1)? { Program::Brine } else { Program::Salt };
+            let address = row.text(3).ok().map(String::from);
+            Ok((row.minion(0)?, Minion { program, last_seen: row.integer(2)?, address }))
         };
-        select.query_and_then([], read)?.collect()
+        self.query("SELECT id, is_brine, last_seen, address FROM minions", &[])?
+            .into_iter()
+            .map(read)
+            .collect()
     }
 
     pub fn grains(&self, id: &MinionId) -> Result<Option<Map>> {
-        self.data("SELECT grains FROM minion_data WHERE id = ?", id)
+        self.data("SELECT grains FROM minion_data WHERE id = ?1", id)
     }
 
     pub fn pillar(&self, id: &MinionId) -> Result<Option<Map>> {
-        self.data("SELECT pillar FROM minion_data WHERE id = ?", id)
+        self.data("SELECT pillar FROM minion_data WHERE id = ?1", id)
     }
 
     /// One minion's entries, by name.
     pub fn mine_of(&self, id: &MinionId) -> Result<Map> {
-        self.pairs("SELECT name, value FROM mine WHERE minion = ? ORDER BY name", id)
+        self.pairs("SELECT name, value FROM mine WHERE minion = ?1 ORDER BY name", id)
     }
 
     /// Every minion's entry of this name, by id.
     pub fn mine_named(&self, name: &str) -> Result<Map> {
-        self.pairs("SELECT minion, value FROM mine WHERE name = ? ORDER BY minion", name)
+        self.pairs("SELECT minion, value FROM mine WHERE name = ?1 ORDER BY minion", name)
     }
 
-    fn data(&self, statement: &str, id: &MinionId) -> Result<Option<Map>> {
-        let found: Option<Option<Vec<u8>>> = self
-            .connection()
-            .prepare_cached(statement)?
-            .query_row([id.as_str()], |row| row.get(0))
-            .optional()?;
-        found.flatten().as_deref().map(unpacked).transpose()
+    fn data(&self, statement: &'static str, id: &MinionId) -> Result<Option<Map>> {
+        let found = self.query(statement, params![id])?;
+        found.first().filter(|row| !row.is_null(0)).map(|row| row.unpacked(0)).transpose()
     }
 
-    fn pairs(&self, statement: &str, key: &str) -> Result<Map> {
-        let connection = self.connection();
-        let mut select = connection.prepare_cached(statement)?;
-        select
-            .query_and_then([key], |row| {
-                Ok((row.get::<_, String>(0)?, unpacked::<Value>(row.get_ref(1)?.as_blob()?)?))
-            })?
+    fn pairs(&self, statement: &'static str, key: &str) -> Result<Map> {
+        let rows = self.query(statement, params![key])?;
+        rows.into_iter()
+            .map(|row| Ok((row.text(0)?.to_owned(), row.unpacked::<Value>(1)?)))
             .collect()
     }
 }

@@ -112,7 +112,10 @@ impl Identity {
     }
 
     pub fn new_publish_key(&self) -> Result<PublishKey> {
-        let key = SealKey::generate()?;
+        self.endorse(SealKey::generate()?)
+    }
+
+    pub fn endorse(&self, key: SealKey) -> Result<PublishKey> {
         Ok(PublishKey {
             endorsement: self.key.sign_x931(Algorithm::Sha256.hex(key.text()).as_bytes())?,
             key,

@@ -118,7 +118,7 @@ impl Gate {
         }
         Ok(Self {
             systems,
-            tokens: Tokens::in_cache(&config.cachedir),
+            tokens: Tokens::of(config)?,
             throttle: Throttle::default(),
             lifetime: config.setting("token_expire")?.unwrap_or(DEFAULT_LIFETIME),
             may_choose_lifetime: config.setting("token_expire_user_override")?.unwrap_or_default(),

@@ -10,7 +10,7 @@ use brine_diagnostic::{Explain, Result, bail};
 use brine_names::MinionId;
 use brine_store::{RotationMarker, Standing};
 use brine_value::{Map, Value};
-use brine_wire::crypto::PublicKey;
+use brine_wire::crypto::{PublicKey, SealKey};
 use brine_wire::framing::{Incoming, Route, Transport};
 use brine_wire::server::{Envelope, Identity, Load, PublishKey};
 use brine_wire::{binary, link, pack};
@@ -51,6 +51,10 @@ impl Broadcaster {
         !locked(&self.subscribers).is_empty()
     }
 
+    pub fn drop_subscribers(&self) {
+        locked(&self.subscribers).clear();
+    }
+
     pub fn addresses(&self) -> HashSet<IpAddr> {
         locked(&self.subscribers).values().map(|subscriber| subscriber.address).collect()
     }
@@ -58,12 +62,25 @@ impl Broadcaster {
 
 impl Master {
     /// Reaches every subscriber that is, or could be, one of `audience`.
-    pub(super) fn broadcast(&self, mut load: Map, audience: &[MinionId]) -> Result<()> {
+    pub(super) fn broadcast(&self, load: Map, audience: &[MinionId]) -> Result<()> {
         self.rotate_publish_key_if_due()?;
-        let (broadcaster, audience) = (&self.broadcaster, audience.iter().collect::<HashSet<_>>());
-        let mut serial = locked(&broadcaster.serial);
+        let mut serial = locked(&self.broadcaster.serial);
         *serial += 1;
-        load.insert("serial", *serial);
+        self.broadcast_numbered(load, audience, *serial)
+    }
+
+    /// In a cluster the log gives the serial, so it rises for a minion that moves between masters.
+    pub(crate) fn broadcast_numbered(
+        &self,
+        mut load: Map,
+        audience: &[MinionId],
+        serial: u64,
+    ) -> Result<()> {
+        if audience.is_empty() || !self.broadcaster.has_subscribers() {
+            return Ok(());
+        }
+        let (broadcaster, audience) = (&self.broadcaster, audience.iter().collect::<HashSet<_>>());
+        load.insert("serial", serial);
         let envelope = self.identity.broadcast(
             &broadcaster.key(),
             load,
@@ -87,14 +104,31 @@ impl Master {
     /// Asked before each broadcast, so a minion that was shut out cannot read even the next one.
     pub(crate) fn rotate_publish_key_if_due(&self) -> Result<()> {
         let lifetime = self.settings.publish_session;
+        let marker = RotationMarker::in_cache(&self.config.cachedir);
+        if let Some(membership) = &self.cluster {
+            let database = &membership.database;
+            let has_expired = !lifetime.is_zero()
+                && database.leads()?
+                && database.has_publish_key_outlived(lifetime)?;
+            return if marker.take()? || has_expired {
+                database.replace_publish_key()
+            } else {
+                Ok(())
+            };
+        }
         let _no_broadcast_meanwhile = locked(&self.broadcaster.serial);
         let has_expired =
             lifetime != Duration::ZERO && locked(&self.broadcaster.key).1.elapsed() > lifetime;
-        if RotationMarker::in_cache(&self.config.cachedir).take()? || has_expired {
-            let key = Arc::new(self.identity.new_publish_key()?);
-            *locked(&self.broadcaster.key) = (key, Instant::now());
+        if marker.take()? || has_expired {
+            self.adopt_publish_key(SealKey::generate()?)?;
             tracing::info!("The publish key is replaced");
         }
+        Ok(())
+    }
+
+    pub(crate) fn adopt_publish_key(&self, key: SealKey) -> Result<()> {
+        let key = Arc::new(self.identity.endorse(key)?);
+        *locked(&self.broadcaster.key) = (key, Instant::now());
         Ok(())
     }
 
@@ -122,6 +156,7 @@ impl Master {
 }
 
 pub async fn serve_subscriber(master: &Arc<Master>, mut peer: Peer) -> Result<()> {
+    master.require_cluster_contact()?;
     let number = master.broadcaster.connections.fetch_add(1, Ordering::Relaxed);
     let ended = feed(master, &mut peer, number).await;
     locked(&master.broadcaster.subscribers).remove(&number);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use brine_diagnostic::{Explain, Result, error};
+use brine_diagnostic::{Explain, Result, bail, error};
 use brine_names::{Jid, MinionId};
 use brine_value::{Map, Value};
 use brine_wire::control::{self, Absence, Job, Update, Wait};
@@ -33,6 +33,8 @@ pub enum Signal {
     /// With the jobs that the minion still owes a return for.
     Connected(MinionId, Arc<[Jid]>),
     Disconnected(MinionId, i64),
+    /// This master no longer hears what the cluster does.
+    Unfollowable,
 }
 
 /// Who is waiting for which job.
@@ -125,7 +127,8 @@ impl Follower {
         };
         master.followers.add(&planned.jid, sender);
         let handovers = master.publish(planned).await?;
-        let (until, stock_can_hear) = (after(wait.timeout), master.broadcaster.has_subscribers());
+        let (until, stock_can_hear) =
+            (after(wait.timeout), master.cluster.is_some() || master.broadcaster.has_subscribers());
         for (minion, handover) in handovers {
             match handover {
                 Handover::Sent => follower.expect(minion, Standing::Sent { until }),
@@ -155,14 +158,18 @@ impl Follower {
             tokio::select! {
                 // What has arrived is read before anyone is declared late.
                 biased;
-                signal = self.signals.recv() => self.hear(signal.explain(|| "the command does not keep up with the returns")?),
+                signal = self.signals.recv() => self.hear(signal.explain(|| "the command does not keep up with the returns")?)?,
                 () = sleep_until(self.next_review) => self.review().await?,
             }
         }
     }
 
-    fn hear(&mut self, signal: Signal) {
+    fn hear(&mut self, signal: Signal) -> Result<()> {
         match signal {
+            Signal::Unfollowable => bail!(
+                "this master has lost the cluster's database; the job goes on, and `salt-run jobs.lookup_jid {}` will show its returns",
+                self.jid
+            ),
             Signal::Returned(jid, minion, load) if jid == self.jid => {
                 self.awaited.remove(&minion);
                 if self.returned.insert(minion.clone()) {
@@ -207,6 +214,7 @@ impl Follower {
                 }
             }
         }
+        Ok(())
     }
 
     async fn review(&mut self) -> Result<()> {

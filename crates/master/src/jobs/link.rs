@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use brine_diagnostic::{Explain, Result, bail};
+use brine_names::{Jid, MinionId};
+use brine_store::cluster::Message;
 use brine_wire::crypto::SealKey;
 use brine_wire::framing::Incoming;
 use brine_wire::link::{Cipher, HEARTBEAT, SILENCE, ToMaster, ToMinion};
 
 use super::Signal;
+use crate::cluster::Change;
 use crate::net::Peer;
 use crate::roster::Link;
 use crate::sessions::Session;
@@ -30,16 +33,25 @@ pub async fn serve_link(
         bail!("{id} did not start its link with a greeting")
     };
 
+    master.require_cluster_contact()?;
     let (mut link, record) = master.roster.connect(id, peer.address);
     master.remember(id, record);
-    master.followers.tell_all(&Signal::Connected(id.clone(), owed.into()));
+    match &master.cluster {
+        Some(membership) => membership.post.send(Change::Linked(id.clone(), owed)).await,
+        None => master.followers.tell_all(&Signal::Connected(id.clone(), owed.into())),
+    }
     tracing::info!("{id} is connected from {}", peer.address);
 
     let mut last_heard = now();
     let ended = relay(master, &mut peer, &session, &mut cipher, &mut link, &mut last_heard).await;
     if let Some(record) = master.roster.disconnect(id, &link, last_heard) {
-        master.followers.tell_all(&Signal::Disconnected(id.clone(), last_heard));
-        if session.is_accepted(&master.keys) {
+        match &master.cluster {
+            Some(membership) => {
+                membership.post.send(Change::Unlinked(id.clone(), last_heard)).await
+            }
+            None => master.followers.tell_all(&Signal::Disconnected(id.clone(), last_heard)),
+        }
+        if master.accepts(&session) {
             master.remember(id, record);
         }
         tracing::info!("{id} is gone");
@@ -76,7 +88,7 @@ async fn relay(
                 (unanswered, *last_heard) = (0, now());
                 match incoming? {
                     Some(Incoming::Message(_, body)) => if let Some(ToMaster::Receipt { jid, accepted }) = cipher.open(&body)? {
-                        master.followers.tell(&jid, &Signal::Receipt { minion: session.id.clone(), accepted });
+                        note_receipt(master, jid, session.id.clone(), accepted);
                     },
                     Some(_) => {}
                     None => return Ok(()),
@@ -85,9 +97,18 @@ async fn relay(
             }
         };
         // The id may have been given to another key since this link was opened.
-        if !session.is_accepted(&master.keys) {
+        if !master.accepts(session) {
             bail!("its key is no longer accepted");
         }
         peer.send(&route, &cipher.seal(&message)?).await?;
+    }
+}
+
+fn note_receipt(master: &Master, jid: Jid, minion: MinionId, accepted: bool) {
+    match &master.cluster {
+        Some(membership) => {
+            membership.post.offer(Change::Tell(Message::Receipt { jid, minion, accepted }))
+        }
+        None => master.followers.tell(&jid, &Signal::Receipt { minion, accepted }),
     }
 }

@@ -1,10 +1,9 @@
-//! Publishing a job, and following it until every minion has returned.
+//! Jobs: who may run one and on which minions, publishing it, and following it until every minion has returned.
 
 mod broadcast;
 mod follow;
 mod link;
-
-use std::sync::Arc;
+mod publish;
 
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_names::{Jid, MinionId};
@@ -14,7 +13,6 @@ use brine_value::{Map, Value, map};
 use brine_wire::control::{Job, Login, Refusal};
 
 use crate::access::{self, Call, Grant};
-use crate::roster::Handover;
 use crate::{Master, picked};
 pub use broadcast::{Broadcaster, serve_subscriber};
 pub use follow::{Follower, Followers, Signal};
@@ -60,6 +58,7 @@ impl Master {
     /// Reads keys and minion data, so it runs off the sockets' thread.
     pub(crate) fn plan(&self, job: &Job, asker: &Asker) -> Result<Planned, Refusal> {
         let failed = |problem: Diagnostic| Refusal::Failed(problem.to_string());
+        self.require_cluster_contact().map_err(failed)?;
         let calls = calls(job).map_err(failed)?;
         let user = self.user_name(asker);
         let fleet = self.fleet();
@@ -120,42 +119,6 @@ impl Master {
             load.insert("id", id);
         }
         Ok(Planned { jid, load, minions: matched, missing, possible })
-    }
-
-    /// Stores the job and then sends it: one whose returns could not be kept is not run.
-    pub(crate) async fn publish(
-        self: &Arc<Self>,
-        planned: &Planned,
-    ) -> Result<Vec<(MinionId, Handover)>> {
-        let Planned { jid, load, minions, missing, possible } = planned;
-        let job = brine_store::Job {
-            jid: jid.clone(),
-            load: load.clone(),
-            expected: minions.clone(),
-            is_open: !possible.is_empty(),
-        };
-        self.journal.write(move |batch| batch.add_job(&job)).await?;
-        self.counters.jobs_published.add_one();
-        tracing::info!("Publishing job {jid} to {} minions", minions.len());
-        self.bus.fire(|| {
-            let mut event = picked(load, &["jid", "tgt_type", "tgt", "user", "fun", "arg"]);
-            event.extend(map! { "minions" => minions.as_slice(), "missing" => missing.as_slice() });
-            (format!("salt/job/{jid}/new"), event)
-        });
-        self.bus.fire(|| (format!("salt/job/{jid}/publish"), load.clone()));
-
-        let handovers: Vec<_> =
-            minions.iter().map(|id| (id.clone(), self.roster.hand_over(id, load))).collect();
-        let stock = handovers
-            .iter()
-            .filter(|(_, handover)| *handover == Handover::NeedsBroadcast)
-            .map(|(id, _)| id);
-        let audience: Vec<_> = stock.chain(possible).cloned().collect();
-        if !audience.is_empty() && self.broadcaster.has_subscribers() {
-            let load = load.clone();
-            self.offload(move |master| master.broadcast(load, &audience)).await?;
-        }
-        Ok(handovers)
     }
 
     fn user_name(&self, asker: &Asker) -> String {

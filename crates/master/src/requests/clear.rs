@@ -45,6 +45,7 @@ async fn sign_in(master: &Arc<Master>, load: &Map) -> Result<Value> {
         return complaint("bad sig algo");
     }
     let request = SignIn::from_map(load)?;
+    master.require_cluster_contact()?;
     master.offload_slow(move |master| master.sign_in(&request)).await
 }
 

@@ -2,14 +2,25 @@
 
 use brine_diagnostic::{Explain, Result};
 use brine_names::{Jid, MinionId};
+use brine_store::cluster::Message;
 use brine_value::{Map, Value};
 
 use crate::Master;
+use crate::cluster::Change;
 use crate::jobs::Signal;
 use crate::net::complain;
 use crate::sessions::Request;
 
-pub fn fire(master: &Master, request: &Request) -> Result<Value> {
+/// In a cluster they are confirmed once they are in the log, so that the job's return cannot overtake them.
+pub async fn receive(master: &Master, request: &Request) -> Result<Value> {
+    fire(master, request)?;
+    if let Some(membership) = &master.cluster {
+        membership.post.flush().await;
+    }
+    Ok(Value::Null)
+}
+
+fn fire(master: &Master, request: &Request) -> Result<()> {
     let (minion, load) = (&request.session.id, &request.load);
     let Some(events) = load.get("events").filter(|events| !events.is_null()) else {
         fire_one(
@@ -18,7 +29,7 @@ pub fn fire(master: &Master, request: &Request) -> Result<Value> {
             load.get_str("tag").explain(|| "the event has no tag")?,
             load.clone(),
         );
-        return Ok(Value::Null);
+        return Ok(());
     };
     for event in events.parse::<Vec<Map>>()? {
         let tag = event.get_str("tag").explain(|| "an event has no tag")?;
@@ -32,7 +43,7 @@ pub fn fire(master: &Master, request: &Request) -> Result<Value> {
             fire_one(master, minion, &format!("{prefix}/{tag}"), data);
         }
     }
-    Ok(Value::Null)
+    Ok(())
 }
 
 fn fire_one(master: &Master, minion: &MinionId, tag: &str, data: Map) {
@@ -41,8 +52,14 @@ fn fire_one(master: &Master, minion: &MinionId, tag: &str, data: Map) {
             "Dropped an event from {minion} with the reserved tag {tag}"
         ));
     }
-    if let Some((jid, signal)) = progress(minion, tag, &data) {
-        master.followers.tell(&jid, &signal);
+    if let Some((jid, done, total)) = progress(tag, &data) {
+        let minion = minion.clone();
+        match &master.cluster {
+            Some(membership) => {
+                membership.post.offer(Change::Tell(Message::Progress { jid, minion, done, total }))
+            }
+            None => master.followers.tell(&jid, &Signal::Progress { minion, done, total }),
+        }
     }
     master.bus.fire(|| (tag.into(), data));
 }
@@ -70,16 +87,13 @@ fn may_fire(minion: &str, tag: &str) -> bool {
 }
 
 /// A stock minion reports each state, numbered from 0; a Brine one says how many are done.
-fn progress(minion: &MinionId, tag: &str, event: &Map) -> Option<(Jid, Signal)> {
+fn progress(tag: &str, event: &Map) -> Option<(Jid, u64, u64)> {
     let ["salt", "job", jid, "prog", _, number] = tag.split('/').collect::<Vec<_>>()[..] else {
         return None;
     };
     let count = |name| event.get("data")?.get(name)?.parse::<u64>().ok();
     let done = count("done").or_else(|| number.parse::<u64>().ok()?.checked_add(1))?;
-    Some((
-        Jid::new(jid).ok()?,
-        Signal::Progress { minion: minion.clone(), done, total: count("len")? },
-    ))
+    Some((Jid::new(jid).ok()?, done, count("len")?))
 }
 
 #[cfg(test)]

@@ -22,6 +22,7 @@ use crate::net::{PATIENCE, Peer, complain};
 use crate::sessions::{Request, Unproven};
 use crate::{Master, jobs};
 pub use files::Hashes;
+pub use returns::keep as keep_return;
 
 /// Opening this much takes less time than handing it to another thread.
 const INLINE_BYTES: usize = 16 << 10;
@@ -82,14 +83,19 @@ async fn answer(
     let proven = match envelope.load()? {
         Load::Clear(load) => return clear::answer(master, load, address).await.map(Answer::Reply),
         Load::Sealed(sealed) if is_quick_to_prove(master, &envelope, sealed) => {
-            master.prove(&envelope, sealed)
+            Some(master.prove(&envelope, sealed))
         }
-        Load::Sealed(_) => {
-            let prove = move |master: &Master| {
-                Ok(master.prove(&envelope, envelope.sealed().unwrap_or_default()))
-            };
-            master.offload(prove).await?
+        Load::Sealed(_) => None,
+    };
+    let proven = match proven {
+        Some(proven) if master.cluster.is_none() || !matches!(proven, Err(Unproven::StaleKey)) => {
+            proven
         }
+        _ => master.offload(move |master| master.prove_patiently(&envelope)).await?,
+    };
+    let proven = match proven {
+        Ok(request) => master.admit_in_cluster(request).await?,
+        unproven => unproven,
     };
     let request = match proven {
         Ok(request) => request,
@@ -132,7 +138,7 @@ async fn answer_sealed(master: &Arc<Master>, request: Arc<Request>) -> Result<Va
     let reply = match request.command.as_str() {
         "_return" => sealed(returns::receive(master, &request).await),
         "_pillar" => pillar::answer(master, &request).await,
-        "_minion_event" => sealed(events::fire(master, &request)),
+        "_minion_event" => sealed(events::receive(master, &request).await),
         "_serve_file" => on_pool(files::serve).await,
         "_file_hash" => on_pool(files::hash).await,
         "_file_find" => on_pool(files::find).await,

@@ -7,7 +7,7 @@ use brine_diagnostic::{Explain, Result};
 use brine_formats::argument;
 use brine_function::{Args, Arguments};
 use brine_names::Jid;
-use brine_store::{RotationMarker, Standing};
+use brine_store::Standing;
 use brine_value::{List, Map, OneOrMany, Value, map};
 use brine_wire::control::{Job, Update, Wait};
 
@@ -146,7 +146,7 @@ pub fn revoke_own_key(master: &Master, request: &Request) -> Result<Value> {
             || master.config.flag("preserve_minion_cache")
         {
             master.keys.remove(Standing::Accepted, id)?;
-            RotationMarker::in_cache(cachedir).set()?;
+            master.keys.rotate_publish_key(cachedir)?;
         } else {
             admission::evict(id, &master.keys, &master.store, cachedir)?;
         }

@@ -1,8 +1,11 @@
 //! Session keys, and proving whom a sealed request is from.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+mod recent;
+mod shared;
+
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result, bail};
 use brine_names::MinionId;
@@ -12,24 +15,26 @@ use brine_wire::crypto::{self, PublicKey, SealKey};
 use brine_wire::server::{Algorithms, Envelope, check_request_signature};
 use brine_wire::{PROTOCOL, extras};
 
+use crate::cluster::Change;
 use crate::stamp::Stamp;
 use crate::{Master, locked, now};
+use recent::{Freshness, Recent};
 
-/// A request this much older than its minion's newest is refused, so older nonces can be forgotten.
-const REPLAY_WINDOW_SECONDS: i64 = 120;
-/// A minion whose clock stands still would otherwise have every nonce kept.
-const MAX_NONCES: usize = 100_000;
-
-/// They live in memory alone, so no request from before a restart can be replayed after it.
+/// A single master's live in memory alone, so no request from before a restart can be replayed after it.
 #[derive(Default)]
-pub struct Sessions(Mutex<HashMap<MinionId, Arc<Session>>>);
+pub struct Sessions {
+    by_id: Mutex<HashMap<MinionId, Arc<Session>>>,
+    /// Held from reading a cluster's session until it is in place, so that an older reading cannot win.
+    adopting: Mutex<()>,
+}
 
 pub struct Session {
     pub id: MinionId,
     pub key: SealKey,
     /// The accepted public key that the session key was sent under.
     pem: String,
-    started: Instant,
+    /// In Unix seconds.
+    started_at: i64,
     key_file: Mutex<Option<Stamp>>,
     /// The minion's constant signature, once it has been verified.
     token: OnceLock<Vec<u8>>,
@@ -51,36 +56,34 @@ pub struct Request {
 
 impl Sessions {
     /// Anyone can ask to sign in as a minion, so that must not end the session that the minion is using.
-    pub fn begin(&self, id: &MinionId, pem: &str, lifetime: Duration) -> Result<Arc<Session>> {
-        let mut sessions = locked(&self.0);
+    fn begin(&self, id: &MinionId, pem: &str, lifetime: Duration) -> Result<Arc<Session>> {
+        let mut sessions = locked(&self.by_id);
         if let Some(session) =
             sessions.get(id).filter(|session| session.pem == pem && !session.has_outlived(lifetime))
         {
             return Ok(Arc::clone(session));
         }
-        let session = Arc::new(Session {
-            id: id.clone(),
-            key: SealKey::generate()?,
-            pem: pem.to_owned(),
-            started: Instant::now(),
-            key_file: Mutex::default(),
-            token: OnceLock::new(),
-            recent: Mutex::default(),
-        });
+        let session =
+            Arc::new(Session::new(id.clone(), pem.to_owned(), SealKey::generate()?, now()));
         sessions.insert(id.clone(), Arc::clone(&session));
         Ok(session)
     }
 
     pub fn get(&self, id: &MinionId) -> Option<Arc<Session>> {
-        locked(&self.0).get(id).cloned()
+        locked(&self.by_id).get(id).cloned()
     }
 
     pub fn end(&self, id: &MinionId) {
-        locked(&self.0).remove(id);
+        locked(&self.by_id).remove(id);
     }
 }
 
 impl Session {
+    fn new(id: MinionId, pem: String, key: SealKey, started_at: i64) -> Self {
+        let (key_file, token, recent) = Default::default();
+        Self { id, key, pem, started_at, key_file, token, recent }
+    }
+
     pub fn public_key(&self) -> Result<PublicKey> {
         PublicKey::parse(&self.pem)
     }
@@ -90,8 +93,8 @@ impl Session {
         self.token.get().is_some()
     }
 
-    /// Whether its key is accepted at this moment. The file is read only if it has changed.
-    pub fn is_accepted(&self, keys: &Keys) -> bool {
+    /// The file is read only if it has changed.
+    fn has_accepted_file(&self, keys: &Keys) -> bool {
         let Ok(current) =
             keys.path(Standing::Accepted, &self.id).metadata().map(|file| Stamp::of(&file))
         else {
@@ -117,7 +120,7 @@ impl Session {
     }
 
     fn has_outlived(&self, lifetime: Duration) -> bool {
-        !lifetime.is_zero() && self.started.elapsed() > lifetime
+        !lifetime.is_zero() && now().saturating_sub_unsigned(lifetime.as_secs()) > self.started_at
     }
 }
 
@@ -129,6 +132,32 @@ pub enum Unproven {
 }
 
 impl Master {
+    pub(crate) fn begin_session(&self, id: &MinionId, pem: &str) -> Result<Arc<Session>> {
+        let lifetime = self.settings.publish_session;
+        let Some(membership) = &self.cluster else { return self.sessions.begin(id, pem, lifetime) };
+        membership.database.begin_session(id, pem, lifetime)?;
+        self.sessions.adopt(id, || membership.database.session(id))?;
+        let begun = self.sessions.get(id).filter(|session| session.pem == pem);
+        begun.explain(|| format!("the key of {id} is no longer accepted"))
+    }
+
+    /// Whether the session's key is accepted at this moment. A cluster ends a session with its key.
+    pub(crate) fn accepts(&self, session: &Session) -> bool {
+        match self.cluster {
+            Some(_) => {
+                self.sessions.get(&session.id).is_some_and(|current| current.pem == session.pem)
+            }
+            None => session.has_accepted_file(&self.keys),
+        }
+    }
+
+    fn end_session(&self, id: &MinionId) {
+        match &self.cluster {
+            Some(membership) => membership.post.offer(Change::EndSession(id.clone())),
+            None => self.sessions.end(id),
+        }
+    }
+
     pub(crate) fn prove(&self, envelope: &Envelope, sealed: &[u8]) -> Result<Request, Unproven> {
         let session_of = |id: Option<&MinionId>| {
             self.sessions
@@ -161,7 +190,7 @@ impl Master {
         if load.get_str("id") != Some(&session.id) {
             bail!("it claims another id inside");
         }
-        if !session.is_accepted(&self.keys) {
+        if !self.accepts(&session) {
             bail!("its key is no longer accepted");
         }
         if self.settings.require_minion_sign_messages
@@ -207,76 +236,14 @@ impl Master {
             Freshness::New => Ok(()),
             Freshness::Repeated => bail!("it repeats an earlier one"),
             Freshness::TooMany => {
-                self.sessions.end(&session.id);
+                self.end_session(&session.id);
                 bail!("its session has had too many requests of the same age")
             }
             Freshness::TooOld => {
                 // If the minion's clock stepped back, a new session lets it go on; a replay dies with the old one.
-                self.sessions.end(&session.id);
+                self.end_session(&session.id);
                 bail!("it is older than the minion's other requests")
             }
         }
-    }
-}
-
-/// The nonces of a minion's latest requests. Only the minion's own clock counts, so a wrong one locks no one out.
-#[derive(Default)]
-struct Recent {
-    newest: i64,
-    nonces: HashSet<u128>,
-    by_arrival: VecDeque<(i64, u128)>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Freshness {
-    New,
-    Repeated,
-    TooOld,
-    TooMany,
-}
-
-impl Recent {
-    fn admit(&mut self, nonce: &str, time: i64) -> Freshness {
-        self.newest = self.newest.max(time);
-        let oldest = self.newest.saturating_sub(REPLAY_WINDOW_SECONDS);
-        while let Some((_, expired)) = self.by_arrival.pop_front_if(|(time, _)| *time < oldest) {
-            self.nonces.remove(&expired);
-        }
-        // Salt's nonces are 128 bits in hexadecimal. Any other counts as one and the same.
-        let nonce = u128::from_str_radix(nonce, 16).unwrap_or(0);
-        if time < oldest {
-            Freshness::TooOld
-        } else if self.nonces.len() >= MAX_NONCES {
-            Freshness::TooMany
-        } else if self.nonces.insert(nonce) {
-            self.by_arrival.push_back((time, nonce));
-            Freshness::New
-        } else {
-            Freshness::Repeated
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_request_is_refused_while_remembered_and_after() {
-        let mut recent = Recent::default();
-        assert_eq!(recent.admit("a1", 1000), Freshness::New);
-        assert_eq!(recent.admit("a2", 990), Freshness::New);
-        assert_eq!(recent.admit("a1", 1000), Freshness::Repeated);
-        assert_eq!(recent.admit("a3", 2000), Freshness::New);
-        assert_eq!(recent.admit("a1", 1000), Freshness::TooOld);
-        assert_eq!(recent.nonces.len(), 1);
-    }
-
-    #[test]
-    fn a_clock_that_stands_still_does_not_fill_the_memory() {
-        let mut recent = Recent::default();
-        let last = (0..=MAX_NONCES).map(|nonce| recent.admit(&format!("{nonce:x}"), 1000));
-        assert_eq!(last.filter(|freshness| *freshness == Freshness::TooMany).count(), 1);
-        assert_eq!(recent.nonces.len(), MAX_NONCES);
     }
 }

@@ -1,0 +1,193 @@
+//! The thread that follows the cluster's log, and shows the others that this master lives.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use brine_diagnostic::Result;
+use brine_store::Cluster;
+use brine_store::cluster::{Entry, Message};
+
+use super::Membership;
+use crate::jobs::Signal;
+use crate::net::complain;
+use crate::{Master, locked};
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_millis(400);
+/// Whoever asked for a job this long ago has been told that it was not received.
+const STALE_JOB: Duration = Duration::from_secs(60);
+
+struct Reader {
+    master: Arc<Master>,
+    membership: Arc<Membership>,
+    database: Cluster,
+    /// Of the last entry that was read.
+    serial: u64,
+    next_heartbeat: Instant,
+    /// As the database has them.
+    subscribers: Option<HashSet<IpAddr>>,
+}
+
+pub fn start(master: &Arc<Master>, membership: &Arc<Membership>) -> Result<()> {
+    let mut reader = Reader {
+        master: Arc::clone(master),
+        membership: Arc::clone(membership),
+        database: membership.database.another_connection(),
+        serial: 0,
+        next_heartbeat: Instant::now(),
+        subscribers: None,
+    };
+    reader.join()?;
+    reader.start_afresh()?;
+    thread::Builder::new().name("cluster".into()).spawn(move || reader.serve())?;
+    Ok(())
+}
+
+impl Reader {
+    /// An outage is logged once.
+    fn serve(mut self) {
+        let mut is_away = false;
+        loop {
+            let stepped = if is_away { self.come_back() } else { self.step() };
+            match (std::mem::replace(&mut is_away, stepped.is_err()), stepped) {
+                (false, Ok(())) => {}
+                (true, Ok(())) => tracing::warn!("The cluster's database is back"),
+                (false, Err(problem)) => tracing::error!("New jobs are refused: {problem}"),
+                (true, Err(_)) => thread::sleep(RETRY),
+            }
+        }
+    }
+
+    fn step(&mut self) -> Result<()> {
+        if self.next_heartbeat <= Instant::now() {
+            self.beat()?;
+        }
+        let entries = self.database.log_after(self.serial)?;
+        *locked(&self.membership.last_contact) = Instant::now();
+        if entries.is_empty() {
+            // Minions are let back only now, so that none gets a job from while this master was away.
+            self.membership.is_in_touch.store(true, Ordering::SeqCst);
+            return self
+                .database
+                .await_news(self.next_heartbeat.saturating_duration_since(Instant::now()));
+        }
+        for entry in entries {
+            if entry.serial != self.serial + 1 {
+                return self.skip_ahead();
+            }
+            self.hear(entry)?;
+            self.serial += 1;
+        }
+        Ok(())
+    }
+
+    fn come_back(&mut self) -> Result<()> {
+        if self.database.last_serial()? < self.serial {
+            tracing::error!("The cluster's database has gone back in time, as after a restore");
+            // Stock minions drop a job whose serial does not rise, until the key changes.
+            self.database.replace_publish_key()?;
+            self.skip_ahead()?;
+        }
+        self.beat()
+    }
+
+    fn beat(&mut self) -> Result<()> {
+        if !self.database.show_life()? {
+            // The others have dropped this master's links, and new ones are recorded afresh.
+            self.join()?;
+            self.master.send_minions_away();
+        }
+        let subscribers = Some(self.master.broadcaster.addresses());
+        if subscribers != self.subscribers {
+            subscribers
+                .iter()
+                .try_for_each(|addresses| self.database.set_subscribers(addresses))?;
+            self.subscribers = subscribers;
+        }
+        if self.database.leads()? {
+            self.database.drop_the_dead()?;
+        }
+        self.next_heartbeat = Instant::now() + HEARTBEAT;
+        Ok(())
+    }
+
+    fn join(&mut self) -> Result<()> {
+        self.subscribers = None;
+        self.database.join(&self.master.config.id, env!("CARGO_PKG_VERSION"))
+    }
+
+    fn skip_ahead(&mut self) -> Result<()> {
+        tracing::error!("This master has missed a part of the cluster's log, and so some events");
+        self.master.followers.tell_all(&Signal::Unfollowable);
+        self.master.send_minions_away();
+        self.start_afresh()
+    }
+
+    /// The place comes first: an entry that the state includes already does no harm.
+    fn start_afresh(&mut self) -> Result<()> {
+        let (master, serial) = (&self.master, self.database.last_serial()?);
+        master.adopt_publish_key(self.database.publish_key()?)?;
+        master.sessions.adopt_all(|| self.database.sessions())?;
+        for (id, minion) in self.database.store().minions()? {
+            master.roster.learn(id, minion);
+        }
+        self.serial = serial;
+        Ok(())
+    }
+
+    /// An error means that the entry must be read again.
+    fn hear(&self, Entry { serial, age, message }: Entry) -> Result<()> {
+        let master = &self.master;
+        match message {
+            Ok(Message::Job { load, .. }) if age > STALE_JOB => {
+                let jid = load.get_str("jid").unwrap_or_default();
+                tracing::warn!("Job {jid} is not sent from here: it is {} s old", age.as_secs());
+            }
+            Ok(Message::Job { load, linked, stock }) => {
+                for id in &linked {
+                    master.roster.hand_over(id, &load);
+                }
+                if let Err(problem) = master.broadcast_numbered(load, &stock, serial) {
+                    tracing::error!("Cannot broadcast a job: {problem}");
+                }
+            }
+            Ok(Message::Seen(id, minion)) => master.roster.learn(id, minion),
+            Ok(Message::SessionChanged(id)) => {
+                master.sessions.adopt(&id, || self.database.session(&id))?
+            }
+            Ok(Message::PublishKey(key)) => master.adopt_publish_key(key)?,
+            Ok(Message::Event { tag, data }) => {
+                master.bus.forward(&brine_wire::bus::Event { tag, data })
+            }
+            Ok(Message::Returned { jid, minion, load }) => {
+                master
+                    .followers
+                    .tell(&jid, &Signal::Returned(jid.clone(), minion.clone(), load.clone()));
+                master.bus.forward(&brine_wire::bus::Event {
+                    tag: format!("salt/job/{jid}/ret/{minion}"),
+                    data: load,
+                });
+            }
+            Ok(Message::Receipt { jid, minion, accepted }) => {
+                master.followers.tell(&jid, &Signal::Receipt { minion, accepted })
+            }
+            Ok(Message::Progress { jid, minion, done, total }) => {
+                master.followers.tell(&jid, &Signal::Progress { minion, done, total })
+            }
+            Ok(Message::Connected { minion, owed }) => {
+                master.followers.tell_all(&Signal::Connected(minion, owed.into()))
+            }
+            Ok(Message::Disconnected { minion, since }) => {
+                master.followers.tell_all(&Signal::Disconnected(minion, since))
+            }
+            Err(problem) => complain(format_args!(
+                "An entry of the cluster's log is skipped; is another master of a later release? {problem}"
+            )),
+        }
+        Ok(())
+    }
+}

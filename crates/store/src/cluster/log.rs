@@ -1,0 +1,134 @@
+//! The log through which masters tell each other, and themselves, what happens.
+
+use std::time::Duration;
+
+use brine_diagnostic::{Explain, Result};
+use brine_names::{Jid, MinionId};
+use brine_value::Map;
+use brine_wire::crypto::SealKey;
+use serde::{Deserialize, Serialize};
+
+use super::Cluster;
+use crate::sql::{Connection, Row, params};
+use crate::{Batch, Minion};
+
+/// A master that is away for longer misses events, and reads the rest afresh.
+const KEPT_SECONDS: i64 = 15 * 60;
+
+/// Masters of several releases read these. Add kinds, and change none.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Message {
+    /// For the minions with links, and for a broadcast if there are any that only it can reach.
+    Job {
+        load: Map,
+        linked: Vec<MinionId>,
+        stock: Vec<MinionId>,
+    },
+    Receipt {
+        jid: Jid,
+        minion: MinionId,
+        accepted: bool,
+    },
+    Progress {
+        jid: Jid,
+        minion: MinionId,
+        done: u64,
+        total: u64,
+    },
+    /// The load is stamped, so it is the same event on every master.
+    Returned {
+        jid: Jid,
+        minion: MinionId,
+        load: Map,
+    },
+    Event {
+        tag: String,
+        data: Map,
+    },
+    /// With the jobs that the minion still owes a return for.
+    Connected {
+        minion: MinionId,
+        owed: Vec<Jid>,
+    },
+    /// It has a link to no master.
+    Disconnected {
+        minion: MinionId,
+        since: i64,
+    },
+    Seen(MinionId, Minion),
+    SessionChanged(MinionId),
+    PublishKey(SealKey),
+}
+
+pub struct Entry {
+    /// One more than the entry's before it.
+    pub serial: u64,
+    pub age: Duration,
+    /// An error for a kind that only a later release knows.
+    pub message: Result<Message>,
+}
+
+impl Batch<'_> {
+    /// Every master hears it if the batch is committed. A master that stands alone has no log.
+    pub fn tell(&self, message: impl FnOnce() -> Message) -> Result<()> {
+        if !self.is_sqlite() {
+            self.messages.borrow_mut().push(rmp_serde::to_vec_named(&message())?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_messages_to_log(&self) -> Result<()> {
+        const ADD: &str = "
+            WITH counter AS (
+                UPDATE cluster SET last_serial = last_serial + cardinality(?1)
+                RETURNING last_serial - cardinality(?1) AS before, pg_notify('brine_log', '')::text
+            )
+            INSERT INTO log (serial, message)
+            SELECT before + place, message FROM counter, unnest(?1) WITH ORDINALITY AS added (message, place)";
+        let messages = self.messages.take();
+        // PostgreSQL takes at most 1 GB in one value.
+        let mut room = 0_usize;
+        let mut parts = messages.split_inclusive(|message| {
+            room += message.len();
+            room > 16 << 20 && std::mem::take(&mut room) > 0
+        });
+        parts.try_for_each(|part| self.run(ADD, params![part]))
+    }
+}
+
+impl Cluster {
+    pub fn last_serial(&self) -> Result<u64> {
+        let rows = self.store.query("SELECT last_serial FROM cluster", &[])?;
+        Ok(rows.first().explain(|| "the table `cluster` is empty")?.integer(0)?.unsigned_abs())
+    }
+
+    /// The next entries: up to a thousand, and fewer if they are large.
+    pub fn log_after(&self, serial: u64) -> Result<Vec<Entry>> {
+        const READ: &str = "
+            SELECT serial, extract(epoch FROM now() - added_at)::bigint, message FROM (
+                SELECT *, sum(length(message)) OVER (ORDER BY serial) - length(message) AS bytes_before
+                FROM (SELECT * FROM log WHERE serial > ?1 ORDER BY serial LIMIT 1000) AS next
+            ) AS sized WHERE bytes_before < 8388608 ORDER BY serial";
+        let read = |row: Row| {
+            Ok(Entry {
+                serial: row.integer(0)?.unsigned_abs(),
+                age: Duration::from_secs(row.integer(1)?.try_into().unwrap_or(0)),
+                message: rmp_serde::from_slice(row.bytes(2)?).map_err(Into::into),
+            })
+        };
+        self.store.query(READ, params![i64::try_from(serial)?])?.into_iter().map(read).collect()
+    }
+
+    /// Ends early when the log may have grown. It holds this connection meanwhile.
+    pub fn await_news(&self, longest: Duration) -> Result<()> {
+        match &mut *self.store.connection() {
+            Connection::Postgres(connection) => connection.await_news(longest),
+            Connection::Sqlite(_) => Ok(()),
+        }
+    }
+
+    pub(super) fn prune_log(&self) -> Result<()> {
+        const PRUNE: &str = "DELETE FROM log WHERE added_at < now() - ?1 * interval '1 second'";
+        self.store.execute(PRUNE, params![KEPT_SECONDS]).map(drop)
+    }
+}
