@@ -1,7 +1,7 @@
 //! Slowing down guesses. Each address has its own record for each account, so no one can lock out another.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -38,7 +38,7 @@ impl Throttle {
         account: &str,
         check: impl FnOnce() -> Option<T>,
     ) -> Answer<T> {
-        let record = self.record((address, Algorithm::Sha256.raw(account)));
+        let record = self.record(guesser(address, account));
         let mut record = locked(&record);
         let recent = record.filter(Failures::is_recent);
         if let Some(left) =
@@ -75,6 +75,15 @@ impl Throttle {
         }
         Arc::clone(records.entry(guesser).or_default())
     }
+}
+
+/// One machine often has a whole IPv6 /64 to choose from, and a directory may take a name in either case.
+fn guesser(address: IpAddr, account: &str) -> Guesser {
+    let network = match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    };
+    (network, Algorithm::Sha256.raw(account.to_lowercase()))
 }
 
 impl Failures {

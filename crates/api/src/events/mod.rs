@@ -11,7 +11,7 @@ use brine_formats::json;
 use brine_function::services::{Events, Fleet};
 use brine_value::{Map, map};
 use hyper::body::Bytes;
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::TrySendError};
 
 use crate::http::{Answer, Failure, Request, Response};
 use crate::{Api, STACK_BYTES};
@@ -19,7 +19,10 @@ use sight::Sight;
 
 /// How often the token, the reader and a master that has gone are looked at.
 const TICK: Duration = Duration::from_secs(1);
-const QUEUE: usize = 64;
+/// Looking the token up for each event would not keep pace with a large fleet.
+const TOKEN_TRUSTED: Duration = Duration::from_millis(100);
+const QUEUE: usize = 256;
+const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(5);
 
 pub fn stream(api: &Arc<Api>, request: &Request) -> Answer {
     if request.has_query {
@@ -35,10 +38,11 @@ pub fn stream(api: &Arc<Api>, request: &Request) -> Answer {
     api.require_master()?;
     // Listening starts before the answer, so a client that has seen the first line misses nothing.
     let (api, bus) = (Arc::clone(api), api.client.listen()?);
-    let (reader, pieces) = mpsc::channel(QUEUE);
+    let (queue, pieces) = mpsc::channel(QUEUE);
     let work = move || {
         let _place = place;
-        relay(&api, bus, &token, Sight::new(&api.client, user.permissions), &reader)
+        let reader = Reader { api: &api, token, token_checked: Instant::now(), queue };
+        relay(bus, Sight::new(&api.client, user.permissions), reader)
     };
     thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map_err(Diagnostic::from)?;
     Ok(Response::streamed("text/event-stream; charset=utf-8", pieces)
@@ -47,31 +51,54 @@ pub fn stream(api: &Arc<Api>, request: &Request) -> Answer {
 }
 
 /// Ends when the reader leaves or the token does.
-fn relay(
-    api: &Api,
-    mut bus: Box<dyn Events>,
-    token: &str,
-    mut sight: Sight<'_>,
-    reader: &mpsc::Sender<Bytes>,
-) -> Option<()> {
-    reader.blocking_send("retry: 400\n".into()).ok()?;
-    while !reader.is_closed() {
-        let event = bus.next(Some(Instant::now() + TICK));
-        api.gate.holder_of(token).ok()?;
-        match event {
+fn relay(mut bus: Box<dyn Events>, mut sight: Sight<'_>, mut reader: Reader<'_>) -> Option<()> {
+    reader.send("retry: 400\n".into())?;
+    while reader.is_welcome() {
+        match bus.next(Some(Instant::now() + TICK)) {
             Ok(Some((tag, data))) => {
                 if let Some(data) = sight.of(&tag, data) {
-                    reader.blocking_send(message(&tag, data)).ok()?;
+                    reader.send(message(&tag, data))?;
                 }
             }
             Ok(None) => {}
             Err(_) => {
                 thread::sleep(TICK);
-                bus = api.client.listen().unwrap_or(bus);
+                bus = reader.api.client.listen().unwrap_or(bus);
             }
         }
     }
     None
+}
+
+struct Reader<'a> {
+    api: &'a Api,
+    token: String,
+    token_checked: Instant,
+    queue: mpsc::Sender<Bytes>,
+}
+
+impl Reader<'_> {
+    fn is_welcome(&mut self) -> bool {
+        if self.token_checked.elapsed() >= TOKEN_TRUSTED {
+            if self.api.gate.holder_of(&self.token).is_err() {
+                return false;
+            }
+            self.token_checked = Instant::now();
+        }
+        !self.queue.is_closed()
+    }
+
+    /// A reader that has stopped reading keeps its place no longer than its token lasts.
+    fn send(&mut self, mut piece: Bytes) -> Option<()> {
+        while self.is_welcome() {
+            match self.queue.try_send(piece) {
+                Err(TrySendError::Full(unsent)) => piece = unsent,
+                sent => return sent.ok(),
+            }
+            thread::sleep(FULL_QUEUE_PAUSE);
+        }
+        None
+    }
 }
 
 fn message(tag: &str, data: Map) -> Bytes {

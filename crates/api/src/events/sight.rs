@@ -13,6 +13,9 @@ use crate::auth::Permissions;
 /// How long the minions of a target are remembered.
 const FRESH: Duration = Duration::from_secs(2);
 const REMEMBERED_WORK: usize = 50_000;
+/// Each with the function that gives the same.
+const ATTACHMENTS: [(&str, &str); 3] =
+    [("environ", "environ.items"), ("grains", "grains.items"), ("pillar", "pillar.items")];
 
 pub struct Sight<'a> {
     permissions: Permissions,
@@ -47,13 +50,17 @@ impl<'a> Sight<'a> {
         let reads_jobs =
             self.may(Kind::Runner, "jobs.list_job") || self.may(Kind::Runner, "jobs.lookup_jid");
         let is_shown = match tag.split('/').collect::<Vec<_>>().as_slice() {
-            ["salt", "job" | "run", ..] if reads_jobs => true,
+            ["salt", "job" | "run" | "state_result", ..] if reads_jobs => true,
             ["salt", "job", jid, "new"] => self.sees_start(jid, &data),
             ["salt", "job", jid, stage, minion, ..] => {
                 self.work.contains(&(jid.to_string(), minion.to_string()))
                     || (*stage == "ret" && self.could_start(&data, "fun_args", "id"))
             }
-            ["salt", "job", ..] => false,
+            ["salt", "state_result", jid, minion, ..] => {
+                self.work.contains(&(jid.to_string(), minion.to_string()))
+                    || self.may_on(minion, "state.apply")
+            }
+            ["salt", "job" | "state_result", ..] => false,
             ["salt", "run", ..] => self.could_call(Kind::Runner, &data),
             ["salt", "wheel", ..] => self.could_call(Kind::Wheel, &data),
             ["salt", "auth" | "key" | "presence", ..] => self.may(Kind::Wheel, "key.list_all"),
@@ -62,18 +69,33 @@ impl<'a> Sight<'a> {
                 data.remove("headers");
                 !self.permissions.is_empty()
             }
-            _ => data.get_str("id").is_some_and(|id| {
-                self.permissions
-                    .minion_grants
-                    .iter()
-                    .any(|grant| self.minions.are_within(grant, &[id.into()]))
-            }),
+            _ => self.sees_from_minion(&mut data),
         };
         is_shown.then_some(data)
     }
 
     fn may(&self, kind: Kind, function: &str) -> bool {
         self.permissions.allow_on_master(kind, &Call { function, arguments: &[] })
+    }
+
+    /// `event.send` can attach a minion's pillar, grains and environment, which the user may have no right to ask for.
+    fn sees_from_minion(&mut self, data: &mut Map) -> bool {
+        let Some(id) = data.get_str("id").map(str::to_owned) else { return false };
+        if let Some(Value::Map(sent)) = data.get_mut("data") {
+            for (key, function) in ATTACHMENTS {
+                if sent.contains_key(key) && !self.may_on(&id, function) {
+                    sent.remove(key);
+                }
+            }
+        }
+        let (mut grants, minion) = (self.permissions.minion_grants.iter(), [id.into()]);
+        grants.any(|grant| self.minions.are_within(grant, &minion))
+    }
+
+    fn may_on(&mut self, minion: &str, function: &str) -> bool {
+        let (call, minion) = (Call { function, arguments: &[] }, [minion.into()]);
+        let mut grants = self.permissions.minion_grants.iter();
+        grants.any(|grant| grant.covers(&call) && self.minions.are_within(grant, &minion))
     }
 
     /// The function of such an event is `runner.NAME` or `wheel.NAME`.

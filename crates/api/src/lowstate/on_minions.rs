@@ -42,6 +42,9 @@ struct Fields {
     gather_job_timeout: Option<Duration>,
     /// Whether each result comes as `ret`, with its `retcode` and `jid`.
     full_return: bool,
+    /// Whether a minion that does not return gets a sentence, rather than false.
+    #[arg(default = true)]
+    expect_minions: bool,
     /// The rest.
     #[arg(extra)]
     others: Map,
@@ -76,6 +79,7 @@ struct Prepared {
     client: Client,
     job: FleetJob,
     full_return: bool,
+    expect_minions: bool,
 }
 
 pub fn gather(api: &Api, user: &User, call: &Map) -> Answer<Value> {
@@ -127,6 +131,7 @@ fn prepare(api: &Api, user: &User, call: &Map) -> Answer<Prepared> {
         timeout,
         gather_job_timeout,
         full_return,
+        expect_minions,
         others,
     } = Fields::from_map(call).map_err(Failure::bad_request)?;
     if let Some(name) =
@@ -136,8 +141,10 @@ fn prepare(api: &Api, user: &User, call: &Map) -> Answer<Prepared> {
             "Brine does not support the field `{name}` for minions' jobs"
         )));
     }
+    let others =
+        others.into_iter().filter(|(name, _)| !UNSUPPORTED.iter().any(|other| name == other));
     let (options, unused): (Vec<_>, Vec<_>) =
-        others.into_iter().partition(|(name, _)| OPTIONS.iter().any(|option| name == option));
+        others.partition(|(name, _)| OPTIONS.iter().any(|option| name == option));
     warn_of_unused(&fun.to_text(), unused.iter().map(|(name, _)| name));
     let target = FleetTarget { expression: tgt, kind: tgt_type, delimiter };
     let job = FleetJob {
@@ -148,14 +155,13 @@ fn prepare(api: &Api, user: &User, call: &Map) -> Answer<Prepared> {
         gather_job_timeout,
         ..FleetJob::new(target, "", Arguments::new())
     };
-    Ok(Prepared { client: api.client.acting_for(user.login()), job, full_return })
+    Ok(Prepared { client: api.client.acting_for(user.login()), job, full_return, expect_minions })
 }
 
 impl Prepared {
     fn gather(self, api: &Api) -> Answer<Value> {
         let Gathered { published, returns, absent } =
             self.client.gather(&self.job).map_err(|problem| failure(api, problem))?;
-        let absent = absent.into_iter().map(|(minion, absent)| (minion, no_return(&absent)));
         let result = |MinionReturn { value, retcode, outputter }| {
             if !self.full_return {
                 return value;
@@ -165,9 +171,12 @@ impl Prepared {
             full.extend(outputter.map(|outputter| ("out", outputter)));
             full.into()
         };
-        let results =
-            returns.into_iter().chain(absent).map(|(minion, returned)| (minion, result(returned)));
-        Ok(results.collect::<Map>().into())
+        let absent = absent.into_iter().map(|(minion, absent)| match self.expect_minions {
+            true => (minion, result(no_return(&absent))),
+            false => (minion, false.into()),
+        });
+        let returns = returns.into_iter().map(|(minion, returned)| (minion, result(returned)));
+        Ok(returns.chain(absent).collect::<Map>().into())
     }
 }
 

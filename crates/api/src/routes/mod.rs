@@ -16,6 +16,9 @@ use crate::http::{Answer, Failure, Request, Response};
 use crate::lowstate::{self, ClientKind};
 use crate::{Api, events, now, pages};
 
+const ROUTES: [&str; 9] =
+    ["events", "jobs", "keys", "login", "logout", "minions", "run", "stats", "token"];
+
 pub fn answer(api: &Arc<Api>, request: &Request) -> Answer {
     if request.method == Method::OPTIONS {
         return Ok(preflight());
@@ -45,6 +48,10 @@ pub fn answer(api: &Arc<Api>, request: &Request) -> Answer {
 
 /// The routes that answer in JSON or YAML.
 fn data(api: &Api, request: &Request, method: &str, path: &[&str]) -> Answer {
+    // A browser that asks for a missing page or text must hear that it is missing.
+    if path.first().is_some_and(|route| !ROUTES.contains(route)) {
+        return Err(Failure::not_found());
+    }
     // Nothing runs whose result could not be given.
     let format = request.format()?;
     let user = || api.user_of(request);
