@@ -67,6 +67,7 @@ pub fn signal_job(
     /// The job's id.
     jid: Str,
     /// The signal's number.
+    #[arg(alias = "signal")]
     sig: i32,
 ) -> Result<String> {
     let signal = Signal::from_named_raw(sig).explain(|| format!("{sig} is not a signal"))?;

@@ -19,6 +19,8 @@ pub const MODULE: Module = Module {
     states: &[],
 };
 
+const BRINE_GRAIN: &str = "brineversion";
+
 #[derive(Args)]
 pub struct Pinging {
     #[arg(flatten)]
@@ -132,21 +134,45 @@ pub fn versions(cx: &Context) -> Result<Map> {
         salt: cx.call("test.version", &Arguments::new())?.to_string(),
         brine: Some(env!("CARGO_PKG_VERSION").into()),
     };
-    let grains = Arguments::new().arg("saltversion").arg("brineversion");
-    let job = FleetJob::new(FleetTarget::new("*", "glob"), "grains.item", grains);
+    // Tools such as SaltGUI know this job, and leave it out of their lists.
+    let job = FleetJob::new(FleetTarget::new("*", "glob"), "test.version", Arguments::new());
     let Gathered { returns, absent, .. } = crate::fleet(cx)?.gather(&job)?;
+    let brine_versions = brine_versions(cx, returns.keys())?;
     let mut groups = Map::new();
     for (minion, returned) in &returns {
-        match Software::from_grains(&returned.value) {
-            Some(its) => groups.child(its.standing(&own)).insert(minion, its.to_string()),
-            None => groups.child("Minion offline").insert(minion, false),
-        };
+        if returned.retcode != 0 {
+            groups.child("Minion offline").insert(minion, false);
+            continue;
+        }
+        let brine = brine_versions.get_str(minion).map(String::from);
+        let its = Software { salt: returned.value.to_string(), brine };
+        groups.child(its.standing(&own)).insert(minion, its.to_string());
     }
     for minion in absent.keys() {
         groups.child("Minion offline").insert(minion, false);
     }
     groups.insert("Master", own.to_string());
     Ok(groups)
+}
+
+/// From the grains that each minion reported when it started. Only those whose grains are not stored are asked.
+fn brine_versions<'a>(cx: &Context, minions: impl Iterator<Item = &'a String>) -> Result<Map> {
+    let store = Client::of(cx)?.store()?;
+    let (mut versions, mut unknown) = (Map::new(), List::new());
+    for minion in minions {
+        match store.grains(&MinionId::new(minion)?)?.filter(|grains| !grains.is_empty()) {
+            Some(grains) => versions.extend([(minion, grains.get(BRINE_GRAIN))]),
+            None => unknown.push(minion),
+        }
+    }
+    if !unknown.is_empty() {
+        let grain = Arguments::new().arg(BRINE_GRAIN);
+        let job = FleetJob::new(FleetTarget::new(unknown, "list"), "grains.item", grain);
+        let returns = crate::fleet(cx)?.gather(&job)?.returns;
+        versions.extend(returns.iter().map(|(id, returned)| (id, returned.value.get(BRINE_GRAIN))));
+    }
+    versions.retain(|_, version| version.is_truthy());
+    Ok(versions)
 }
 
 struct Software {
@@ -156,11 +182,6 @@ struct Software {
 }
 
 impl Software {
-    fn from_grains(grains: &Value) -> Option<Self> {
-        let grain = |name: &str| grains.get(name).filter(|it| it.is_truthy()).map(Value::to_string);
-        Some(Self { salt: grain("saltversion")?, brine: grain("brineversion") })
-    }
-
     fn standing(&self, master: &Self) -> &'static str {
         let by_brine = match (&self.brine, &master.brine) {
             (Some(own), Some(masters)) => numbers(own).cmp(&numbers(masters)),

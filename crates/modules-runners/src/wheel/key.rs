@@ -1,7 +1,9 @@
 //! Minions' keys.
 
+use std::path::PathBuf;
+
 use brine_client::Client;
-use brine_client::keys::{self, Chosen, STANDINGS, Standing};
+use brine_client::keys::{self, Chosen, STANDINGS, SignatureRequest, Standing};
 use brine_function::Module;
 use brine_function::prelude::*;
 use brine_host::digest::Algorithm;
@@ -17,6 +19,8 @@ pub const MODULE: Module = Module {
         FINGER_MASTER,
         GENERATE,
         GEN_ACCEPT,
+        GEN_KEYS,
+        GEN_SIGNATURE,
         GLOB_MATCH,
         KEY_STR,
         LIST_ALL,
@@ -245,6 +249,53 @@ pub fn gen_accept(
     let pair = keys::generate(keysize)?;
     let is_kept = Client::of(cx)?.seed_key(&id, pair.get_str("pub").unwrap_or_default(), force)?;
     Ok(if is_kept { pair } else { Map::new() })
+}
+
+/// Makes `NAME.pem` and `NAME.pub` in a folder, unless they are there, and returns the key's fingerprint.
+#[function(unsupported = "user")]
+pub fn gen_keys(
+    cx: &Context,
+    /// The folder; by default, `pki_dir`.
+    keydir: Option<PathBuf>,
+    /// The files' name.
+    #[arg(default = "minion")]
+    keyname: String,
+    /// The size in bits; by default, the setting.
+    keysize: Option<u16>,
+) -> Result<String> {
+    let folder = keydir.or(cx.config().setting("pki_dir")?).explain(|| "`keydir` is needed")?;
+    let public = keys::generate_files(&folder, &keyname, bits(cx, keysize)?)?;
+    Ok(keys::fingerprint(&public, Algorithm::Sha256))
+}
+
+/// Writes the signature with which `master_use_pubkey_signature` vouches for the master's key.
+#[function]
+pub fn gen_signature(
+    cx: &Context,
+    /// The signing key; by default, the master's.
+    #[arg(name = "priv")]
+    private: Option<PathBuf>,
+    /// The key to sign; by default, the master's.
+    #[arg(name = "pub")]
+    public: Option<PathBuf>,
+    /// The folder for the signature; by default, `pki_dir`.
+    signature_path: Option<PathBuf>,
+    /// Whether to make the master's signing key if there is none.
+    auto_create: bool,
+    /// Its size in bits; by default, the setting.
+    keysize: Option<u16>,
+) -> Result<bool> {
+    Client::of(cx)?.sign_own_key(&SignatureRequest {
+        private: private.as_deref(),
+        public: public.as_deref(),
+        folder: signature_path.as_deref(),
+        create_with_bits: auto_create.then_some(bits(cx, keysize)?),
+    })?;
+    Ok(true)
+}
+
+fn bits(cx: &Context, given: Option<u16>) -> Result<u16> {
+    Ok(given.or(cx.config().setting("keysize")?).unwrap_or(2048))
 }
 
 fn algorithm(cx: &Context, name: Option<String>) -> Result<Algorithm> {
