@@ -1,4 +1,4 @@
-//! Settings of the machine: cron, kernel, storage, time, locale, ACLs, SSH keys, SELinux, logs and Apache.
+//! Settings of the machine: cron, kernel, storage, network, time, locale, ACLs, SSH keys, SELinux, logs and Apache.
 
 mod acl;
 mod apache;
@@ -12,6 +12,7 @@ mod logrotate;
 mod lvm;
 mod machine;
 mod mount;
+mod network;
 mod partition;
 mod selinux;
 mod ssh;
@@ -44,6 +45,8 @@ pub static MODULES: &[Module] = &[
     logrotate::MODULE,
     lvm::MODULE,
     mount::MODULE,
+    network::FUNCTIONS,
+    network::STATES,
     partition::MODULE,
     selinux::BOOLEANS,
     selinux::FILES,
