@@ -2,6 +2,7 @@
 
 mod changing;
 mod reading;
+mod sending;
 mod states;
 
 use brine_function::prelude::*;
@@ -32,6 +33,8 @@ pub const MODULE: Module = Module {
         reading::JOB_STATUS,
         reading::LIST,
         reading::SHOW_NEXT_FIRE_TIME,
+        sending::COPY,
+        sending::MOVE_JOB,
     ],
     states: &[states::ABSENT, states::DISABLED, states::ENABLED, states::PRESENT],
 };
