@@ -14,7 +14,9 @@ pub enum Kind {
     Grains,
     Modules,
     Pillar,
+    Renderers,
     Returners,
+    Roster,
     Runners,
     States,
     Utils,
@@ -28,12 +30,14 @@ pub struct Source {
 }
 
 impl Kind {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 10] = [
         Self::Beacons,
         Self::Grains,
         Self::Modules,
         Self::Pillar,
+        Self::Renderers,
         Self::Returners,
+        Self::Roster,
         Self::Runners,
         Self::States,
         Self::Utils,
@@ -54,6 +58,8 @@ impl Kind {
             Self::Grains => ("grains", "grains_dirs"),
             Self::Modules => ("modules", "module_dirs"),
             Self::Pillar => ("pillar", "pillar_dirs"),
+            Self::Renderers => ("renderers", "render_dirs"),
+            Self::Roster => ("roster", "roster_dirs"),
             Self::Returners => ("returners", "returner_dirs"),
             Self::Runners => ("runners", "runner_dirs"),
             Self::States => ("states", "states_dirs"),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use brine_diagnostic::{Diagnostic, Explain, Location, Result, bail, did_you_mean, error};
 use brine_formats::yaml::{self, Dialect};
 use brine_formats::{json, msgpack, text, toml};
-use brine_function::Context;
 use brine_function::services::{Rendered, Template};
+use brine_function::{Arguments, Context, Function};
 use brine_value::{Map, MapKind, OneOrMany, Value};
 
 use crate::data::{self, Places};
@@ -39,6 +39,12 @@ const STAGES: [(&str, Stage); 9] = [
 
 const NEED_PYTHON: [&str; 9] =
     ["pydsl", "pyobjects", "mako", "genshi", "cheetah", "wempy", "stateconf", "nacl", "dson"];
+
+/// A built-in renderer, or a user's own with the words after its name.
+enum Step {
+    BuiltIn(Stage),
+    Own(&'static Function, String),
+}
 
 /// What one stage hands to the next.
 enum Flow<'a> {
@@ -81,7 +87,17 @@ fn run(
         None => parse(cx, default_pipe).explain(|| template.name)?,
     };
     let mut flow = Flow::Text(Cow::Borrowed(&source));
-    for stage in stages {
+    for step in stages {
+        let stage = match step {
+            Step::BuiltIn(stage) => stage,
+            Step::Own(renderer, words) => {
+                let arguments = Arguments::new().arg(flow.into_value()).arg(cx.saltenv());
+                let arguments = arguments.arg(template.sls.unwrap_or_default());
+                let arguments = arguments.named("argline", words).named("tmplpath", template.name);
+                flow = Flow::Data(renderer.call(cx, &arguments).explain(|| template.name)?.value);
+                continue;
+            }
+        };
         let text = match (stage, flow) {
             (Stage::Gpg, Flow::Data(value)) => {
                 flow = Flow::Data(gpg::decrypt(cx, &value).explain(|| template.name)?);
@@ -129,10 +145,16 @@ fn run(
             }
         };
     }
-    Ok(match flow {
-        Flow::Text(text) => text.into(),
-        Flow::Data(value) => value,
-    })
+    Ok(flow.into_value())
+}
+
+impl Flow<'_> {
+    fn into_value(self) -> Value {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Data(value) => value,
+        }
+    }
 }
 
 /// The pipe on the first line. `#!/bin/sh` is not one.
@@ -145,7 +167,7 @@ fn after_shebang(text: &str) -> &str {
     if text.starts_with("#!") { text.trim_start_matches(|c| c != '\n' && c != '\r') } else { text }
 }
 
-fn parse(cx: &Context, pipe: &str) -> Result<Vec<Stage>> {
+fn parse(cx: &Context, pipe: &str) -> Result<Vec<Step>> {
     let parts: Vec<_> = match pipe.trim().split_once('_') {
         Some((format @ ("yaml" | "yamlex" | "json"), engine)) if !engine.contains('|') => {
             vec![engine, format]
@@ -168,12 +190,17 @@ fn parse(cx: &Context, pipe: &str) -> Result<Vec<Stage>> {
             continue;
         }
         let known = STAGES.iter().find(|(known, _)| *known == name);
-        let (_, stage) =
-            known.ok_or_else(|| unavailable("renderer", name, &STAGES.map(|(name, _)| name)))?;
+        let Some((_, stage)) = known else {
+            let own = cx.registry().plugin("renderers", name, "render")?;
+            let own =
+                own.ok_or_else(|| unavailable("renderer", name, &STAGES.map(|(name, _)| name)))?;
+            stages.push(Step::Own(own, option.into()));
+            continue;
+        };
         if *stage == Stage::Jinja && !matches!(option, "" | "-s") {
             bail!("the jinja renderer has no option `{option}`");
         }
-        stages.push(*stage);
+        stages.push(Step::BuiltIn(*stage));
     }
     Ok(stages)
 }

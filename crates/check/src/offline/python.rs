@@ -14,7 +14,7 @@ use super::{Ledger, functions, renderer};
 use crate::{Finding, Kind};
 
 /// Folders whose code Salt loads and Brine does not.
-const NEVER_LOADED: [&str; 13] = [
+const NEVER_LOADED: [&str; 11] = [
     "_auth",
     "_clouds",
     "_engines",
@@ -23,8 +23,6 @@ const NEVER_LOADED: [&str; 13] = [
     "_matchers",
     "_output",
     "_proxy",
-    "_renderers",
-    "_roster",
     "_sdb",
     "_serializers",
     "_tops",
@@ -76,13 +74,17 @@ pub fn survey(cx: &Context, grains_are_given: bool) -> Result<()> {
 
 /// Whether `name` may be an external pillar of the user's own.
 pub fn has_pillar(cx: &Context, name: &str) -> bool {
+    has_module(cx, "pillar", "pillar_dirs", name)
+}
+
+fn has_module(cx: &Context, folder: &str, setting: &str, name: &str) -> bool {
     let defines = |(stem, path): (String, PathBuf)| {
         let source = fs::read_to_string(path).unwrap_or_default();
         Outline::of(&stem, &source).module_names.iter().any(|known| known == name)
     };
     let synced =
-        cx.config().raw.get_str("extension_modules").map(|folder| Path::new(folder).join("pillar"));
-    let in_tree = modules_in(cx, "_pillar", "pillar_dirs").unwrap_or_default();
+        cx.config().raw.get_str("extension_modules").map(|synced| Path::new(synced).join(folder));
+    let in_tree = modules_in(cx, &format!("_{folder}"), setting).unwrap_or_default();
     in_tree.into_iter().chain(synced.iter().flat_map(|folder| modules_at(folder))).any(defines)
 }
 
@@ -208,15 +210,29 @@ impl Extensions for Unrun {
     }
 
     fn render(&self, cx: &Context, _: &Template<'_>) -> Result<Value> {
-        Ledger::of(cx).guess(renderer::PYTHON_NOT_RUN.into())?;
-        Err(Diagnostic::new(renderer::PYTHON_NOT_RUN))
+        not_run(cx)
     }
 
-    fn plugin(&self, _: &Context, _: &str, _: &str, _: &str) -> Result<Option<&'static Function>> {
-        Ok(None)
+    fn plugin(
+        &self,
+        cx: &Context,
+        folder: &str,
+        module: &str,
+        _: &str,
+    ) -> Result<Option<&'static Function>> {
+        if folder == "renderers" && has_module(cx, folder, "render_dirs", module) {
+            not_run(cx)
+        } else {
+            Ok(None)
+        }
     }
 
     fn reload(&self, _: &Context) {}
+}
+
+fn not_run<T>(cx: &Context) -> Result<T> {
+    Ledger::of(cx).guess(renderer::PYTHON_NOT_RUN.into())?;
+    Err(Diagnostic::new(renderer::PYTHON_NOT_RUN))
 }
 
 #[cfg(test)]

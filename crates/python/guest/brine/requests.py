@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import io
 import linecache
 import re
 from types import ModuleType
@@ -33,6 +34,8 @@ def describe(request: Message) -> dict[str, Any] | None:
 
 def call(request: Message) -> dict[str, Any]:
     function = loader.function(request["path"], request["function"], request["kind"])
+    if request["kind"] == "renderers":
+        return {"value": _pipe_through(function, *request["args"], **request["kwargs"]), "retcode": 0}
     kwargs = request["kwargs"]
     # The job's own details, such as `__pub_jid`, go only to a function that can take them.
     kwargs = {name: kwargs[name] for name in kwargs if not name.startswith("__") or _takes(function, name)}
@@ -44,6 +47,13 @@ def call(request: Message) -> dict[str, Any]:
     value = function(*request["args"], **kwargs)
     retcode = scope.context.pop("retcode", 0)
     return {"value": value, "retcode": int(retcode or 0)}
+
+
+def _pipe_through(renderer: Function, data: Any, saltenv: str, sls: str, **details: Any) -> Any:
+    """Renderers hand each other text as a file."""
+    details = {name: value for name, value in details.items() if _takes(renderer, name)}
+    result = renderer(io.StringIO(data) if isinstance(data, str) else data, saltenv, sls, **details)
+    return result.getvalue() if isinstance(result, io.StringIO) else result
 
 
 def state(request: Message) -> Any:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from brine import loader
+from brine.tables import built_in
 
 
 class Caller:
@@ -39,9 +40,21 @@ class LocalClient:
         timeout: int | None = None,
         tgt_type: str = "glob",
         kwarg: Mapping[str, Any] | None = None,
+        **options: Any,
     ) -> Any:
+        """`options` may be `ret`, `jid` and `full_return`."""
         execute = loader.runners["salt.execute"]
-        return execute(tgt, fun, arg=list(arg), timeout=timeout, tgt_type=tgt_type, kwarg=kwarg)
+        tgt_type = options.pop("expr_form", tgt_type)
+        return execute(tgt, fun, arg=list(arg), timeout=timeout, tgt_type=tgt_type, kwarg=kwarg, **options)
+
+    def cmd_iter(self, *args: Any, **kwargs: Any) -> Iterator[dict[str, Any]]:
+        """The returns come only once all are in."""
+        returns = self.cmd(*args, **kwargs, full_return=True)
+        yield from ({minion: returned} for minion, returned in returns.items() if returned)
+
+    def cmd_batch(self, *args: Any, batch: str = "10%", **kwargs: Any) -> Iterator[dict[str, Any]]:
+        returns = built_in("functions", "saltutil.cmd")(*args, **kwargs, batch=batch)
+        yield from ({minion: returned["ret"]} for minion, returned in returns.items())
 
 
 def get_local_client(c_path: str | None = None, mopts: object = None) -> LocalClient:

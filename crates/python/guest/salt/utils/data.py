@@ -75,3 +75,25 @@ def is_true(value: Any = None) -> bool:
 
 def exactly_one(items: Sequence[object]) -> bool:
     return sum(map(bool, items)) == 1
+
+
+def encode(data: Any, encoding: str | None = None, errors: str = "strict") -> Any:
+    if isinstance(data, Mapping):
+        return dict(encode(list(data.items()), encoding, errors))
+    if isinstance(data, (list, tuple)):
+        return [encode(item, encoding, errors) for item in data]
+    return data.encode(encoding or "utf-8", errors) if isinstance(data, str) else data
+
+
+def is_dictlist(data: object) -> bool:
+    return isinstance(data, list) and all(isinstance(item, Mapping) and len(item) == 1 for item in data)
+
+
+def repack_dictlist(data: Any) -> dict[Any, Any]:
+    """Joins a list of one-key mappings. A plain item becomes a key with no value; anything else gives nothing."""
+    items = [item if isinstance(item, (Mapping, list)) else {item: None} for item in data] if is_list(data) else []
+    return {key: value for item in items for key, value in dict(item).items()} if is_dictlist(items) else {}
+
+
+def sorted_ignorecase(to_sort: Sequence[str]) -> list[str]:
+    return sorted(to_sort, key=str.lower)

@@ -9,7 +9,9 @@ from os import walk as os_walk
 from os.path import islink
 from typing import Iterable
 
-__all__ = ["islink", "join", "os_walk", "readlink", "which", "which_bin"]
+from salt.exceptions import CommandNotFoundError
+
+__all__ = ["check_or_die", "islink", "join", "os_walk", "readlink", "which", "which_bin"]
 
 _SYSTEM_FOLDERS = ("/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin")
 
@@ -21,6 +23,11 @@ def which(exe: str | None = None) -> str | None:
 
 def which_bin(exes: Iterable[str]) -> str | None:
     return next(filter(None, map(which, exes)), None)
+
+
+def check_or_die(command: str) -> None:
+    if not which(command):
+        raise CommandNotFoundError(f"{command} is not installed")
 
 
 def join(*parts: str) -> str:

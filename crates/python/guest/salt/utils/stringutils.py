@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import difflib
+import fnmatch
+import re
+from typing import Any
+
 
 def to_bytes(s: str | bytes | bytearray, encoding: str | None = None, errors: str = "strict") -> bytes:
     if isinstance(s, str):
@@ -25,3 +31,23 @@ def to_num(text: str) -> int | float | str:
         except ValueError:
             continue
     return text
+
+
+def is_quoted(value: object) -> str:
+    """The quote that the text stands in, if any."""
+    return value[0] if isinstance(value, str) and value[:1] in ("'", '"') and value[0] == value[-1] else ""
+
+
+def dequote(value: Any) -> Any:
+    return value[1:-1] if is_quoted(value) else value
+
+
+def expr_match(line: str, expr: str) -> bool:
+    """`expr` is a glob or a regular expression."""
+    with contextlib.suppress(re.error):
+        return fnmatch.fnmatch(line, expr) or bool(re.fullmatch(expr, line))
+    return False
+
+
+def get_diff(a: list[str], b: list[str], *args: Any, **kwargs: Any) -> str:
+    return "".join(difflib.unified_diff([*map(to_str, a)], [*map(to_str, b)], *args, **kwargs))

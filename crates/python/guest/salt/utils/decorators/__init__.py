@@ -3,7 +3,19 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from typing import Any, Callable
+
+
+def depends(*dependencies: object, fallback_function: Callable[..., Any] | None = None) -> Callable[..., Any]:
+    """Drops or replaces a function unless each dependency is true, or is a name that its file has imported."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any] | None:
+        known = inspect.unwrap(function).__globals__
+        is_met = all(each in known if isinstance(each, str) else each for each in dependencies)
+        return function if is_met else fallback_function
+
+    return decorate
 
 
 def memoize(function: Callable[..., Any]) -> Callable[..., Any]:

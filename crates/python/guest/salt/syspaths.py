@@ -1,0 +1,11 @@
+"""Where Salt keeps its files by default."""
+
+ROOT_DIR = "/"
+CONFIG_DIR = "/etc/salt"
+CACHE_DIR = "/var/cache/salt"
+LOGS_DIR = "/var/log/salt"
+PIDFILE_DIR = "/var/run"
+SOCK_DIR = "/var/run/salt"
+SRV_ROOT_DIR = "/srv"
+BASE_FILE_ROOTS_DIR = "/srv/salt"
+BASE_PILLAR_ROOTS_DIR = "/srv/pillar"
