@@ -45,6 +45,7 @@ impl Subject<'_> {
         let arguments = self.chunk.arguments_for(state);
         self.check_values(&self.function, &state.signature, &arguments, None);
         self.check_required(&state.signature, &arguments);
+        self.check_exclusions();
         if module == "module" {
             self.check_calls(&arguments);
         }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod content;
+mod exclusions;
 mod logged;
 mod sources;
 
