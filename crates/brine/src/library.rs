@@ -26,6 +26,7 @@ static MINION_TABLES: &[&[Module]] = &[
     brine_modules_system::MODULES,
     brine_modules_sources::MODULES,
     brine_modules_upgrade::MODULES,
+    brine_cloud::MODULES,
     brine_python::MODULES,
 ];
 
@@ -34,6 +35,7 @@ static RUNNER_TABLES: &[&[Module]] = &[
     brine_modules_orchestrate::RUNNERS,
     brine_modules_sources::RUNNERS,
     brine_cloud::RUNNERS,
+    crate::commands::ssh::runner::RUNNERS,
     brine_python::RUNNER_MODULES,
 ];
 static WHEEL_TABLES: &[&[Module]] = &[brine_modules_runners::WHEEL];

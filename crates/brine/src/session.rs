@@ -52,6 +52,7 @@ pub fn masterless(config: Arc<Config>) -> Result<Session> {
 pub fn local(config: Arc<Config>, grains: Arc<dyn Grains>) -> Session {
     let services = Shelf::default();
     services.put(Arc::new(fleets::FLEETS));
+    services.put(Arc::new(brine_cloud::MasterHere(fleets::master_context)));
     Session {
         registry: library::MINION,
         files: brine_files::configured(&config),

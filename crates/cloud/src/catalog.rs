@@ -79,7 +79,7 @@ impl Provider {
 }
 
 impl Catalog {
-    pub fn load(config: &Config, overrides: Map) -> Result<Self> {
+    pub fn load(config: &Config, pillar: &Map, overrides: Map) -> Result<Self> {
         let main = read(&config.config_dir.join("cloud"), "cloud.conf.d/*.conf")?;
         for name in ["master_config", "pki_dir", "sock_dir"] {
             if main.flag(name) && main.settings.get(name) != config.raw.get(name) {
@@ -97,6 +97,12 @@ impl Catalog {
             let mut entries = general.map(name)?;
             general.0.remove(name);
             entries.extend(layers.settings.clone());
+            let more: Option<Map> = pillar
+                .get(name)
+                .map(Value::parse)
+                .transpose()
+                .explain(|| format!("the pillar's `cloud:{name}`"))?;
+            entries.extend(more.unwrap_or_default());
             Ok((layers, entries))
         };
         let (provider_files, providers) = section("providers")?;

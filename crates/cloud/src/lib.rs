@@ -11,6 +11,7 @@ mod drivers;
 mod inventory;
 mod map;
 mod minion;
+mod module;
 mod operate;
 mod plan;
 mod record;
@@ -30,6 +31,7 @@ use catalog::Catalog;
 pub use catalog::Machine;
 pub use drivers::Listing;
 pub use inventory::{Detail, Selection};
+pub use module::{MODULES, MasterHere};
 pub use plan::Plan;
 pub use runner::RUNNERS;
 use settings::Settings;
@@ -63,7 +65,12 @@ impl Report {
 impl Cloud {
     /// Reads the cloud files beside the master's. `overrides` win over every one of them.
     pub fn load(cx: &Context, overrides: Map, progress: Progress) -> Result<Self> {
-        let catalog = Catalog::load(cx.config(), overrides)?;
+        Self::with_pillar(cx, &Map::new(), overrides, progress)
+    }
+
+    /// `pillar` may have further `providers` and `profiles`.
+    fn with_pillar(cx: &Context, pillar: &Map, overrides: Map, progress: Progress) -> Result<Self> {
+        let catalog = Catalog::load(cx.config(), pillar, overrides)?;
         Ok(Self {
             cx: cx.clone(),
             master: Client::of(cx)?,

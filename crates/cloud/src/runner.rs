@@ -1,9 +1,10 @@
-//! The `cloud` runner.
+//! The `cloud` runner, most of whose functions a minion has too.
 
 use brine_function::Module;
 use brine_function::prelude::*;
 
-use crate::{Cloud, Detail, Listing, Machine, Report};
+use crate::module::open;
+use crate::{Detail, Listing, Machine, Report};
 
 pub static RUNNERS: &[Module] = &[Module {
     name: "cloud",
@@ -59,6 +60,7 @@ pub fn create(
     /// The provider.
     provider: String,
     /// Their names: a list, or text with commas.
+    #[arg(alias = "names")]
     instances: OneOrMany<String>,
     /// Settings that win over the cloud files.
     #[arg(default)]
@@ -105,6 +107,7 @@ pub fn map_run(
 pub fn destroy(
     cx: &Context,
     /// Their names: a list, or text with commas.
+    #[arg(alias = "names")]
     instances: OneOrMany<String>,
     /// Settings that win over the cloud files.
     #[arg(default)]
@@ -124,10 +127,12 @@ pub fn destroy(
 pub fn action(
     cx: &Context,
     /// The action or function, such as `stop`.
+    #[arg(alias = "fun")]
     func: String,
     /// A map of the machines.
     cloudmap: Option<String>,
     /// Their names: a list, or text with commas.
+    #[arg(alias = "names")]
     instances: OneOrMany<String>,
     /// The provider, for a function.
     provider: Option<String>,
@@ -221,10 +226,6 @@ pub fn list_sizes(
 
 fn list(cx: &Context, listing: Listing, provider: &str) -> Result<Reply> {
     open(cx, Map::new())?.list(listing, provider, &Map::new()).map(reply)
-}
-
-fn open(cx: &Context, overrides: Map) -> Result<Cloud> {
-    Cloud::load(cx, overrides, |name, step| tracing::info!("{name}: {step}"))
 }
 
 fn names(given: &[String]) -> Vec<String> {

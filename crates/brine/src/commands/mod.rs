@@ -14,7 +14,7 @@ pub mod master;
 mod minion;
 mod reference;
 mod run;
-mod ssh;
+pub mod ssh;
 mod upgrade;
 
 use std::ffi::OsString;

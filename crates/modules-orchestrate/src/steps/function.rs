@@ -23,7 +23,7 @@ pub struct Step {
 }
 
 /// Runs a function on minions. The changes hold each one's result.
-#[state(name = "function", unsupported = "ssh roster")]
+#[state(name = "function")]
 pub fn run_function(cx: &Context, #[arg(flatten)] step: Step) -> Result<Plan> {
     if let Some(judge) = &step.fail_function {
         cx.registry().function(judge).explain(|| "argument `fail_function`")?;

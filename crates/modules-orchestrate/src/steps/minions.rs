@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use brine_function::prelude::*;
 use brine_function::services::{
-    BatchSize, Batching, Fleet, FleetJob, FleetTarget, JobUpdate, MinionReturn,
+    BatchSize, Batching, Fleet, FleetJob, FleetTarget, JobUpdate, MasterCall, MinionReturn,
 };
 
 #[derive(Args)]
@@ -37,6 +37,12 @@ pub struct Minions {
     subset: Option<usize>,
     /// Ends the orchestration if the step fails, and starts no further batch after a failure.
     failhard: bool,
+    /// Runs on the hosts of a roster, as salt-ssh does.
+    #[arg(keyword)]
+    ssh: bool,
+    /// The kind of that roster.
+    #[arg(keyword)]
+    roster: Option<String>,
 }
 
 /// What became of a step's job.
@@ -63,6 +69,9 @@ impl Minions {
         arguments: Arguments,
         expected: bool,
     ) -> Result<Results> {
+        if self.ssh {
+            return self.run_over_ssh(fleet, function, arguments);
+        }
         let mut results = Results::default();
         fleet.follow(&self.job(cx, function, arguments), &mut |update| match update {
             JobUpdate::Published(published) => {
@@ -79,6 +88,34 @@ impl Minions {
             JobUpdate::Halted(ids) => results.spared = ids,
             _ => {}
         })?;
+        Ok(results)
+    }
+
+    fn run_over_ssh(
+        &self,
+        fleet: &dyn Fleet,
+        function: &str,
+        arguments: Arguments,
+    ) -> Result<Results> {
+        if self.batch.is_some() || self.subset.is_some() || self.ret.is_truthy() {
+            bail!("`ssh` cannot be combined with `batch`, `subset` or `ret`");
+        }
+        let named = map! {
+            "tgt" => &self.tgt, "tgt_type" => &self.tgt_type, "roster" => self.roster.as_ref(),
+            "timeout" => self.timeout.map(|timeout| timeout.as_secs_f64()),
+            "fun" => function, "arg" => arguments.positional, "kwarg" => arguments.named,
+        };
+        let call = MasterCall::new("ssh.cmd", Arguments { positional: Vec::new(), named });
+        let mut results = Results::default();
+        for (id, result) in &fleet.run_runner(&call)?.value.parse::<Map>()? {
+            let field = |name: &str| result.get(name).cloned().unwrap_or_default();
+            let returned = MinionReturn {
+                value: field("return"),
+                retcode: field("retcode").parse()?,
+                outputter: None,
+            };
+            results.minions.insert(id.to_text().into_owned(), Ok(returned));
+        }
         Ok(results)
     }
 

@@ -39,7 +39,7 @@ pub struct Step {
 }
 
 /// Applies states on minions. The changes hold the results of each minion that changed or failed.
-#[state(name = "state", unsupported = "ssh roster")]
+#[state(name = "state")]
 pub fn run_states(cx: &Context, #[arg(flatten)] mut step: Step) -> Result<Plan> {
     if cx.scope().dry_run {
         step.test = Some(true);

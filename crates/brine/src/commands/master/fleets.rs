@@ -35,9 +35,17 @@ pub fn loopback(minion: Arc<Config>, overrides: Map, memory: Option<Arc<Shelf>>)
     Ok(client.looping_back(Loopback { config: minion, memory, run: run_job }))
 }
 
+/// The context of the master whose files are beside those of `cx`.
+pub fn master_context(cx: &Context) -> Result<Context> {
+    master_beside(cx)?.daemon_context()
+}
+
+fn master_beside(cx: &Context) -> Result<Client> {
+    shared::client(&Arc::new(Config::load_master(&cx.config().config_dir, Map::new())?))
+}
+
 fn nearest(cx: &Context) -> Result<Arc<dyn Fleet>> {
-    let master =
-        shared::client(&Arc::new(Config::load_master(&cx.config().config_dir, Map::new())?))?;
+    let master = master_beside(cx)?;
     if cx.config().masterless && !master.is_in_use() {
         own_machine(cx)
     } else {

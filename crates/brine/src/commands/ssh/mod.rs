@@ -1,6 +1,7 @@
 //! `salt-ssh`, and the agent that it starts on each host.
 
 mod options;
+pub mod runner;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
@@ -34,7 +35,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
     let cx = Context::new(session::local(Arc::new(config), Arc::new(Map::new())));
     let roster = Roster::load(&cx)?;
     if options.list_hosts {
-        let listed = map! { &roster.path => roster.addresses() };
+        let listed = map! { &roster.name => roster.addresses(&cx)? };
         return printer.print(&listed.into(), Outputter::Nested, 0).map(|()| Status::SUCCESS);
     }
     let Some((target, task)) = options.target.as_ref().zip(task(&options)) else {
@@ -42,7 +43,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
     };
     let hosts = roster.select(&cx, options.kind(), target)?;
     if hosts.is_empty() {
-        let problem = error!("No host in {} matches `{target}`", roster.path.display());
+        let problem = error!("No host in {} matches `{target}`", roster.name);
         return Err(Status::from_retcode(NO_HOST_MATCHED).because(problem));
     }
     make_key_if_needed(cx.config(), &hosts)?;
@@ -95,6 +96,10 @@ fn configuration(options: &Options) -> Result<Config> {
             .raw
             .insert("log_file", log.unwrap_or_else(|| config.root_dir.join("var/log/salt/ssh")));
     }
+    with_key(config)
+}
+
+fn with_key(mut config: Config) -> Result<Config> {
     if !config.flag("ssh_priv") {
         let home_key = expanduser("~/.ssh/id_rsa");
         let key = match config.flag("ssh_use_home_key") && home_key.is_file() {

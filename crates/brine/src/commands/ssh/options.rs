@@ -29,18 +29,27 @@ pub struct Options {
     /// The target names one of ssh_list_nodegroups
     #[arg(short = 'N', long, group = "kind")]
     nodegroup: bool,
+    /// The target is a grain and a glob, for the cache roster
+    #[arg(short = 'G', long, group = "kind")]
+    grain: bool,
     /// List the roster's hosts
     #[arg(short = 'H', long = "hosts")]
     pub list_hosts: bool,
     /// Run a shell command instead of a function, sending nothing to the host
     #[arg(short, long = "raw-shell", visible_alias = "raw")]
     pub raw_shell: bool,
-    /// The kind of roster: flat
+    /// The kind of roster: flat, dir, sshconfig, sshknownhosts, ansible, cache, scan, or one in _roster
     #[arg(long, value_name = "KIND")]
     roster: Option<String>,
     /// The roster [default: roster, in the configuration folder]
     #[arg(long, value_name = "FILE")]
     roster_file: Option<PathBuf>,
+    /// The ports that the scan roster tries [default: 22]
+    #[arg(long = "scan-ports", value_name = "PORT,...")]
+    ssh_scan_ports: Option<String>,
+    /// How long it waits for each [default: 0.01]
+    #[arg(long = "scan-timeout", value_name = "SECONDS")]
+    ssh_scan_timeout: Option<f64>,
     /// How many hosts to work on at once [default: 25]
     #[arg(long = "max-procs", value_name = "COUNT")]
     ssh_max_procs: Option<usize>,
@@ -142,6 +151,7 @@ impl Options {
             Self { pcre: true, .. } => Kind::Pcre,
             Self { list: true, .. } => Kind::List,
             Self { nodegroup: true, .. } => Kind::Nodegroup,
+            Self { grain: true, .. } => Kind::Grain,
             _ => Kind::Glob,
         }
     }
@@ -151,6 +161,8 @@ impl Options {
         let mut settings = Map::new();
         settings.set("roster", self.roster.as_ref());
         settings.set("roster_file", self.roster_file.as_ref());
+        settings.set("ssh_scan_ports", self.ssh_scan_ports.as_ref());
+        settings.set("ssh_scan_timeout", self.ssh_scan_timeout);
         settings.set("ssh_max_procs", self.ssh_max_procs);
         settings.switch_on("ssh_wipe", self.ssh_wipe);
         settings.switch_on("ssh_run_pre_flight", self.ssh_run_pre_flight);

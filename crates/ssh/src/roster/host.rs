@@ -1,18 +1,13 @@
-//! The flat roster: which hosts there are, and how to log in to each.
+//! One entry of a roster: how to log in to a host.
 
-use std::net::ToSocketAddrs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
 use brine_diagnostic::did_you_mean;
-use brine_formats::glob;
 use brine_function::prelude::*;
-use brine_function::services::{Origins, Template};
 use brine_host::fs::expanduser;
 use brine_names::MinionId;
-use brine_target::{Candidate, Kind, Target};
 
 use crate::PreFlight;
 use crate::connection::{Connection, HostKeys, Secret, Sudo};
@@ -46,12 +41,6 @@ const OTHER_KEYS: [&str; 11] = [
     "tty",
 ];
 const UNSUPPORTED: [&str; 2] = ["ssh_pre_hook", "winrm"];
-
-pub struct Roster {
-    pub path: PathBuf,
-    entries: Map,
-    origins: Option<Arc<dyn Origins>>,
-}
 
 pub struct Host {
     pub id: MinionId,
@@ -121,77 +110,8 @@ struct Entry {
     minion_opts: Map,
 }
 
-impl Roster {
-    /// Renders `roster_file`, or `roster` beside the configuration, which need not exist.
-    pub fn load(cx: &Context) -> Result<Self> {
-        let config = cx.config();
-        if config.setting::<Str>("roster")?.is_some_and(|kind| kind != "flat") {
-            bail!("Brine supports only the `flat` roster");
-        }
-        let named = config.setting::<PathBuf>("roster_file")?.filter(|path| path != Path::new(""));
-        let path = named.clone().map_or_else(|| config.config_dir.join("roster"), expanduser);
-        if named.is_none() && !path.exists() {
-            return Ok(Self { path, entries: Map::new(), origins: None });
-        }
-        let name = path.display().to_string();
-        let source = std::fs::read(&path).explain(|| format!("cannot read the roster {name}"))?;
-        let template = Template { secret: true, ..Template::new(&name, &source) };
-        let rendered = cx.renderer().render_data(cx, None, &template)?;
-        let entries = match rendered.value {
-            Value::Map(entries) => entries,
-            Value::Null => Map::new(),
-            other => bail!("{name}: expected a mapping of hosts, found {}", other.kind()),
-        };
-        Ok(Self { path, entries, origins: Some(rendered.origins) })
-    }
-
-    /// Each id's name or address.
-    pub fn addresses(&self) -> Map {
-        let address = |entry: &Value| entry.get("host").or(entry.as_str().map(|_| entry)).cloned();
-        self.entries.iter().map(|(id, entry)| (id, address(entry))).collect()
-    }
-
-    /// The hosts that a target names. `[USER@]HOST` names a machine that is not in the roster.
-    pub fn select(&self, cx: &Context, kind: Kind, expression: &str) -> Result<Vec<Host>> {
-        let target = if kind == Kind::Nodegroup {
-            let groups: Map = cx.config().setting("ssh_list_nodegroups")?.unwrap_or_default();
-            let members = groups.get(expression);
-            let members =
-                members.explain(|| format!("`ssh_list_nodegroups` has no `{expression}`"))?;
-            Target::parse(Kind::List, members, ":", &Map::new())?
-        } else {
-            Target::parse(kind, &expression.into(), ":", &Map::new())?
-        };
-        let mut hosts = Vec::new();
-        for (id, entry) in self.entries.iter().filter(|(id, _)| target.matches(&Id(&id.to_text())))
-        {
-            hosts.push(
-                Host::new(cx, &id.to_text(), entry).map_err(|problem| self.blame(id, problem))?,
-            );
-        }
-        if hosts.is_empty() && kind == Kind::Glob && !glob::has_wildcards(expression) {
-            let (user, name) = expression.rsplit_once('@').unzip();
-            let name = name.unwrap_or(expression);
-            if (name, 0).to_socket_addrs().is_ok() {
-                let mut entry = map! { "host" => name };
-                entry.extend(user.map(|user| ("user", user)));
-                hosts.push(Host::new(cx, name, &entry.into())?);
-            }
-        }
-        Ok(hosts)
-    }
-
-    fn blame(&self, id: &Value, problem: Diagnostic) -> Diagnostic {
-        let problem = problem.context(format!("host `{}`", id.to_text()));
-        match self.origins.as_ref().and_then(|origins| origins.locate(std::slice::from_ref(id))) {
-            Some(place) => problem.at(place),
-            None => problem,
-        }
-    }
-}
-
 impl Host {
-    fn new(cx: &Context, id: &str, written: &Value) -> Result<Self> {
+    pub(super) fn new(cx: &Context, id: &str, written: &Value) -> Result<Self> {
         let config = cx.config();
         let mut keys = defaults(config)?;
         keys.insert("host", id);
@@ -289,25 +209,4 @@ fn check_key(id: &str, key: &str, value: &Value) -> Result<()> {
         tracing::warn!("The roster's `{key}` for {id} is ignored{suggestion}");
     }
     Ok(())
-}
-
-/// Nothing but its id is known of a host before it is reached.
-struct Id<'a>(&'a str);
-
-impl Candidate for Id<'_> {
-    fn id(&self) -> &str {
-        self.0
-    }
-
-    fn grain(&self, _name: &str) -> Option<Value> {
-        None
-    }
-
-    fn grains(&self) -> Map {
-        Map::new()
-    }
-
-    fn pillar(&self) -> Map {
-        Map::new()
-    }
 }
