@@ -190,7 +190,7 @@ impl Context {
 fn only_reads(function: &str) -> bool {
     const MODULES: [&str; 7] =
         ["config", "defaults", "hashutil", "log", "match", "pillar", "slsutil"];
-    const FUNCTIONS: [&str; 14] = [
+    const FUNCTIONS: [&str; 15] = [
         "cp.list_states",
         "file.basename",
         "file.directory_exists",
@@ -204,6 +204,8 @@ fn only_reads(function: &str) -> bool {
         "group.info",
         "pkg.version",
         "pkg.version_cmp",
+        // Every highstate calls it. It writes only to the folder of synced modules, which no fact describes.
+        "saltutil.sync_all",
         "user.info",
     ];
     function.split_once('.').is_some_and(|(module, _)| MODULES.contains(&module))

@@ -38,6 +38,8 @@ pub struct RemoteFiles {
 #[derive(Default)]
 struct Known {
     copies: Mutex<HashMap<Name, Option<PathBuf>>>,
+    /// The copies that have been read. Many states share a template.
+    contents: Mutex<HashMap<PathBuf, Arc<SourceFile>>>,
     listings: Mutex<HashMap<Name, Arc<Listing>>>,
     environments: OnceLock<Vec<String>>,
     last_batch: Mutex<usize>,
@@ -75,10 +77,16 @@ impl FileSource for RemoteFiles {
 
     fn read(&self, cx: &Context, saltenv: &str, path: &str) -> Result<Option<Arc<SourceFile>>> {
         let Some(path) = self.locate(cx, saltenv, path)? else { return Ok(None) };
+        let known = cx.facts().get_or_default::<Known>();
+        if let Some(file) = locked(&known.contents).get(&path) {
+            return Ok(Some(Arc::clone(file)));
+        }
         let unreadable = || format!("cannot read {}", path.display());
         let content = fs::read(&path).explain(unreadable)?;
         let mode = Mode::of(&fs::metadata(&path).explain(unreadable)?).bits();
-        Ok(Some(Arc::new(SourceFile { path, content, mode })))
+        let file = Arc::new(SourceFile { path: path.clone(), content, mode });
+        locked(&known.contents).insert(path, Arc::clone(&file));
+        Ok(Some(file))
     }
 
     fn list(&self, cx: &Context, saltenv: &str, prefix: &str) -> Result<Arc<Listing>> {
