@@ -18,8 +18,10 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
@@ -65,13 +67,30 @@ pub fn tls(settings: &Settings) -> Result<Option<TlsAcceptor>> {
     }
     let key = PrivateKeyDer::from_pem_file(key)
         .explain(|| format!("cannot read a key from {}", key.display()))?;
-    let config =
-        ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(chain, key)
-            .explain(|| format!("cannot use the certificate {}", certificate.display()))?;
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
+    let identity = identity(&provider, chain, key)
+        .explain(|| format!("cannot use the certificate {}", certificate.display()))?;
+    let config = ServerConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
     Ok(Some(Arc::new(config).into()))
+}
+
+/// rustls's own check of the pair refuses certificates of version 1, which `openssl x509 -req` long made.
+fn identity(
+    provider: &CryptoProvider,
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> Result<CertifiedKey> {
+    let key = provider.key_provider.load_private_key(key)?;
+    let own = chain.first().explain(|| "the file holds no certificate")?;
+    if let Some(public) = key.public_key()
+        && !own.windows(public.len()).any(|part| part == public.as_ref())
+    {
+        bail!("it is not for the key in `ssl_key`");
+    }
+    Ok(CertifiedKey::new(chain, key))
 }
 
 async fn listen(host: &str, port: u16) -> Result<TcpListener> {
