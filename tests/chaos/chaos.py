@@ -11,12 +11,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from audit import Audit
 from faults import Faults
 from fleet import POSTGRES, Fleet
 from machine import HOME, LOGS, Failed
 from script import Script
 from storm import storm
+from verdict import Audit
 
 HERE = Path(__file__).resolve().parent
 SANDBOX = HERE.parent / "acceptance/sandbox"

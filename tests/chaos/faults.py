@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
-from audit import Losses
 from fleet import Database, Fleet, Master, Minion, jobs_of_workers
 from machine import Machine, note
+from verdict import Losses
 
 Fault = Callable[[Machine], AbstractContextManager[None]]
 

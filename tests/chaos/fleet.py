@@ -51,6 +51,8 @@ class Master(Node):
             return json.loads(subprocess.run(command, capture_output=True, timeout=PATIENCE, check=False).stdout)
         except ValueError:
             return None
+        except subprocess.TimeoutExpired:
+            raise Failed(f"`{name} {' '.join(words)}` hangs on {self.name}") from None
 
 
 class Minion(Node):

@@ -1,9 +1,9 @@
 """A cluster's three worst moments, each with jobs under way on every minion."""
 
-from audit import read_ledger
 from faults import Faults
 from fleet import Fleet, Master, Minion
 from jobs import Job
+from verdict import read_ledger
 
 
 class Script:
