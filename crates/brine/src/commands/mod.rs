@@ -5,6 +5,7 @@ mod api_login;
 mod call;
 mod check;
 mod cloud;
+mod cluster;
 mod cp;
 mod exec;
 mod install;
@@ -96,6 +97,12 @@ const COMMANDS: &[Command] = &[
         salt_name: Some("salt-master"),
         about: "Serve a fleet",
         run: master::run,
+    },
+    Command {
+        name: "cluster",
+        salt_name: None,
+        about: "Show the masters that share a database, or move data in or out",
+        run: cluster::run,
     },
     Command {
         name: "minion",

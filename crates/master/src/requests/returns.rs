@@ -16,12 +16,15 @@ use crate::sessions::Request;
 
 pub async fn receive(master: &Arc<Master>, request: &Request) -> Result<Value> {
     let (minion, mut load) = (request.session.id.clone(), request.load.clone());
-    let jid = match load.get("jid").explain(|| "it names no job")? {
-        // The job started on the minion, from `salt-call` or a schedule.
-        jid if jid == "req" => Jid::generate(),
-        jid => jid.parse()?,
-    };
-    load.insert("jid", &jid);
+    let mut jid: Jid = load.get("jid").explain(|| "it names no job")?.parse()?;
+    // The job started on the minion, from `salt-call` or a schedule.
+    if jid.as_str() == "req" {
+        jid = Jid::generate();
+    }
+    // Changing the load copies it.
+    if load.get_str("jid") != Some(&jid) {
+        load.insert("jid", &jid);
+    }
     let returned = Return { jid, minion, load };
     let kept = match master.require_cluster_contact() {
         Ok(()) => keep(master, returned.clone()).await,
