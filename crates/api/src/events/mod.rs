@@ -11,6 +11,9 @@ use brine_formats::json;
 use brine_function::services::{Events, Fleet};
 use brine_value::{Map, map};
 use hyper::body::Bytes;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use tokio::sync::mpsc::{self, error::TrySendError};
 
 use crate::http::{Answer, Failure, Request, Response};
@@ -21,6 +24,9 @@ use sight::Sight;
 const TICK: Duration = Duration::from_secs(1);
 /// Looking the token up for each event would not keep pace with a large fleet.
 const TOKEN_TRUSTED: Duration = Duration::from_millis(100);
+/// A client that starts a job must learn its id before the results come, or it takes them for another's and waits
+/// for ever, as SaltGUI does. Salt's minions are slow enough for that, and Brine's are not.
+const HEAD_START: Duration = Duration::from_millis(250);
 const QUEUE: usize = 256;
 const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(5);
 
@@ -57,6 +63,7 @@ fn relay(mut bus: Box<dyn Events>, mut sight: Sight<'_>, mut reader: Reader<'_>)
         match bus.next(Some(Instant::now() + TICK)) {
             Ok(Some((tag, data))) => {
                 if let Some(data) = sight.of(&tag, data) {
+                    thread::sleep(head_start_left(&tag).unwrap_or_default());
                     reader.send(message(&tag, data))?;
                 }
             }
@@ -68,6 +75,18 @@ fn relay(mut bus: Box<dyn Events>, mut sight: Sight<'_>, mut reader: Reader<'_>)
         }
     }
     None
+}
+
+/// It counts from the time in the job's id, so the waits for many jobs do not add up.
+fn head_start_left(tag: &str) -> Option<Duration> {
+    let (jid, stage) = tag.strip_prefix("salt/job/")?.split_once('/')?;
+    if stage == "new" {
+        return None;
+    }
+    let second = DateTime::strptime("%Y%m%d%H%M%S", jid.get(..14)?).ok()?;
+    let started = second.checked_add(Duration::from_micros(jid.get(14..20)?.parse().ok()?)).ok()?;
+    let age = Offset::UTC.to_datetime(Timestamp::now()).duration_since(started);
+    HEAD_START.checked_sub(age.try_into().ok()?)
 }
 
 struct Reader<'a> {
