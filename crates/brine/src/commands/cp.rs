@@ -74,6 +74,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
         sources,
         destination: &destination.to_string_lossy(),
     };
+    shared::refuse_malformed(&copying.target, &config)?;
     let results = Value::from(if options.chunked {
         let bytes = config.setting("salt_cp_chunk_size")?.unwrap_or(CHUNK_BYTES);
         copying.in_chunks(Chunking { bytes, compressed: !options.no_compression })?

@@ -28,6 +28,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
         return Ok(Status::SUCCESS);
     }
     let mut job = options.job().map_err(|problem| Status::USAGE.because(problem))?;
+    shared::refuse_malformed(&job.target, &config)?;
     let mut client = shared::client(&config)?;
     if let Some(user) = options.login.log_in(&config)? {
         client = client.acting_for(user.login());

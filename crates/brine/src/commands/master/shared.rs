@@ -11,11 +11,13 @@ use brine_config::Config;
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_function::services::FleetTarget;
 use brine_names::Jid;
+use brine_target::{Target, TargetError};
 use brine_value::{Map, Value};
 use clap::Args;
 
 use crate::exit::{Status, Stop};
 use crate::options::CommonOptions;
+use crate::printer::print_line;
 use crate::{library, logging, session};
 
 /// The return code for a target that names no one.
@@ -23,6 +25,19 @@ pub const NO_MINIONS: i32 = 2;
 /// Scripts look for this.
 pub const NO_MINIONS_MATCHED: &str =
     "No minions matched the target. No command was sent, no jid was assigned.";
+
+/// As in Salt, a target that cannot be read matches no one. The master judges the rest.
+pub fn refuse_malformed(target: &FleetTarget, config: &Config) -> Result<(), Stop> {
+    let Ok(kind) = Value::from(&target.kind).parse() else { return Ok(()) };
+    let delimiter = target.delimiter.as_deref().unwrap_or(":");
+    match Target::parse(kind, &target.expression, delimiter, &config.nodegroups) {
+        Ok(_) | Err(TargetError::UnknownNodegroup(_) | TargetError::UnsupportedEngine(_)) => Ok(()),
+        Err(problem) => {
+            print_line(NO_MINIONS_MATCHED.into())?;
+            Err(Status::from_retcode(NO_MINIONS).because(problem))
+        }
+    }
+}
 
 pub fn client(config: &Arc<Config>) -> Result<Client> {
     let library = Library {
