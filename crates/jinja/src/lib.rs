@@ -25,5 +25,6 @@ mod syntax;
 pub use args::Args;
 pub use eval::{Options, Rendered, Runtime, SourceMap};
 pub use host::{Dynamic, Host, LazyMap, Loaded};
+pub use methods::with_ascii_digits;
 pub use object::{Dict, Freezer, Generator, Iter, List, Object, Range, Undefined, View};
 pub use syntax::{Syntax, Template};

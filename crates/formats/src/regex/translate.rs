@@ -38,11 +38,18 @@ struct Translator<'a> {
     rest: &'a str,
     mode: Mode,
     flags: Flags,
-    /// For each open group, the flags around it and where it starts in the output.
-    open_groups: Vec<(Flags, usize)>,
+    open_groups: Vec<Group>,
     /// Whether a quantifier may come next.
     repeatable: bool,
     out: Translated,
+}
+
+struct Group {
+    flags_around: Flags,
+    /// Where it starts in the output.
+    start: usize,
+    /// If it captures.
+    number: Option<usize>,
 }
 
 /// What an escape or a member of a class stands for.
@@ -144,7 +151,8 @@ impl<'a> Translator<'a> {
             return self.back_reference(self.group_named(name)?);
         }
         self.repeatable = false;
-        self.open_groups.push((self.flags, self.out.pattern.len()));
+        let start = self.out.pattern.len();
+        self.open_groups.push(Group { flags_around: self.flags, start, number: None });
         if let Some(kind) =
             ["?:", "?=", "?!", "?<=", "?<!", "?>"].into_iter().find(|kind| self.eat(kind))
         {
@@ -171,14 +179,14 @@ impl<'a> Translator<'a> {
     }
 
     fn close_group(&mut self) -> Result<()> {
-        let start;
-        (self.flags, start) = self.open_groups.pop().ok_or("a `)` closes nothing")?;
-        let group = self.out.pattern.get(start..).unwrap_or_default();
-        let has_no_width =
-            group == "(?:" || ["(?=", "(?!", "(?<"].iter().any(|kind| group.starts_with(kind));
+        let Group { flags_around, start, .. } =
+            self.open_groups.pop().ok_or("a `)` closes nothing")?;
+        self.flags = flags_around;
         self.emit(")");
-        // The engine repeats such a group only with something beside it.
-        if has_no_width && self.rest.starts_with(['*', '+', '?', '{']) {
+        // The engine repeats a group that has no width only with something beside it.
+        if (self.flags.contains(Flags::VERBOSE) || self.rest.starts_with(['*', '+', '?', '{']))
+            && may_have_no_width(self.out.pattern.get(start..).unwrap_or_default())
+        {
             self.out.pattern.insert_str(start, "(?:");
             self.emit("a{0})");
         }
@@ -187,6 +195,9 @@ impl<'a> Translator<'a> {
 
     fn capture(&mut self) {
         self.out.group_count += 1;
+        if let Some(group) = self.open_groups.last_mut() {
+            group.number = Some(self.out.group_count);
+        }
         self.emit("(");
     }
 
@@ -198,6 +209,9 @@ impl<'a> Translator<'a> {
     fn back_reference(&mut self, index: usize) -> Result<()> {
         if index > self.out.group_count {
             return Err(format!("there is no group {index}"));
+        }
+        if self.open_groups.iter().any(|group| group.number == Some(index)) {
+            return Err(format!("group {index} refers to itself"));
         }
         self.emit(&format!(r"(?:\{index})"));
         self.repeatable = true;
@@ -343,6 +357,16 @@ impl<'a> Translator<'a> {
             c => Ok(Atom::Char(c)),
         }
     }
+}
+
+/// Whether a translated group is empty or starts by looking around, within any groups that do not capture.
+fn may_have_no_width(mut group: &str) -> bool {
+    while let Some(inner) =
+        ["(?:", "(?i:", "(?-i:"].iter().find_map(|kind| group.strip_prefix(kind))
+    {
+        group = inner;
+    }
+    [")", "(?=", "(?!", "(?<"].iter().any(|kind| group.starts_with(kind))
 }
 
 pub fn control_escape(letter: char) -> Option<char> {

@@ -25,6 +25,8 @@ fn substitutions_are_pythons() {
         (r"(?<=a)\s*(?=b)", "-", "a b", "a-b"),
         ("()*a", "-", "ba", "b-"),
         ("(?:^|,)?a(?=b)?", "-", "ab", "-b"),
+        ("a(?:$)?(?i:(?!c))+(?:(?:))*", "-", "ab ac", "-b ac"),
+        ("(?x) a (?=b) ?", "-", "ab", "-b"),
         ("", "-", "ab", "-a-b-"),
     ];
     let wrong = cases.into_iter().filter_map(|(pattern, replacement, text, expected)| {
@@ -55,9 +57,9 @@ fn whole_matches_backtrack() {
 
 #[test]
 fn what_python_refuses_is_refused() {
-    for pattern in
-        ["*a", "a**", "(", ")", "[a", r"\q", r"\1", "[z-a]", "(?<n>a)", "a{2,1}", r"\p{L}"]
-    {
+    for pattern in [
+        "*a", "a**", "(", ")", "[a", r"\q", r"\1", "[z-a]", "(?<n>a)", "a{2,1}", r"(a\1)", r"\p{L}",
+    ] {
         assert!(Regex::new(pattern, Flags::NONE).is_err(), "{pattern}");
     }
     assert!(Regex::new("a", Flags::NONE).unwrap().sub(r"\1", "b").is_err());

@@ -52,6 +52,10 @@ impl Runtime<'_> {
 
     pub(crate) fn find_item(&self, owner: &Object, key: &Object) -> Result<Option<Object>> {
         if let Object::Undefined(undefined) = key {
+            // Only a mapping looks at the key. A sequence leaves the complaint to whoever uses the item.
+            if !matches!(owner.defined()?, Object::Dict(_) | Object::Dynamic(_)) {
+                return Ok(Some(key.clone()));
+            }
             undefined.tolerate(())?;
         }
         let found = match owner.defined()? {

@@ -3,7 +3,7 @@
 use brine_diagnostic::{Result, bail};
 use brine_value::BigInt;
 
-use crate::methods::{flag, int_or, text_or};
+use crate::methods::{flag, int_or, text_or, with_ascii_digits};
 use crate::object::{Operator, float_to_integer};
 use crate::syntax::is_space;
 use crate::{Args, Object, Runtime, limits};
@@ -23,7 +23,7 @@ pub fn abs(_: &Runtime, value: Object, args: Args) -> Result<Object> {
 pub fn int(_: &Runtime, value: Object, args: Args) -> Result<Object> {
     let [default, base] = args.optional(["default", "base"])?;
     let exact = match (value.defined()?, numeral(&value)) {
-        (_, Some(text)) => parse_integer(text, int_or(base, 10)?),
+        (_, Some(text)) => parse_integer(&text, int_or(base, 10)?),
         (Object::Float(number), _) if number.is_infinite() => bail!("infinity is not an integer"),
         _ => value.as_bigint(),
     };
@@ -36,10 +36,10 @@ pub fn float(_: &Runtime, value: Object, args: Args) -> Result<Object> {
     Ok(to_float(value.defined()?).map(Object::Float).or(default).unwrap_or(Object::Float(0.0)))
 }
 
-fn numeral(value: &Object) -> Option<&str> {
+fn numeral(value: &Object) -> Option<String> {
     let text =
         if let Object::Bytes(bytes) = value { str::from_utf8(bytes).ok() } else { value.as_str() };
-    Some(text?.trim_matches(is_space))
+    Some(with_ascii_digits(text?.trim_matches(is_space)))
 }
 
 /// `text` without underscores, if each stands between two digits.
@@ -51,7 +51,7 @@ fn without_underscores(text: &str, radix: u32) -> Option<String> {
 }
 
 fn to_float(value: &Object) -> Option<f64> {
-    value.as_f64().or_else(|| without_underscores(numeral(value)?, 10)?.parse().ok())
+    value.as_f64().or_else(|| without_underscores(&numeral(value)?, 10)?.parse().ok())
 }
 
 /// Python's `int(text, base)`.

@@ -132,31 +132,29 @@ pub fn select(
 
 pub fn batch(_: &Runtime, value: Object, args: Args) -> Result<Object> {
     let ([size], [filler]) = args.bind(["linecount"], ["fill_with"])?;
-    let size = positive_count(&size)?;
-    let mut batches = Vec::from_iter(value.to_vec()?.chunks(size).map(<[_]>::to_vec));
+    let (items, is_zero, size) = (value.to_vec()?, size.expect_int()? == 0, size.expect_count()?);
+    // A size below 1 gives one batch of everything, and 0 an empty one before it.
+    let mut batches = Vec::from_iter((is_zero && !items.is_empty()).then(Vec::new));
+    batches.extend(items.chunks(if size == 0 { usize::MAX } else { size }).map(<[_]>::to_vec));
     if let (Some(last), Some(filler)) = (batches.last_mut(), given(filler)) {
         limits::check_items(size)?;
-        last.resize(size, filler);
+        last.resize(size.max(last.len()), filler);
     }
     Ok(Object::generator(batches.into_iter().map(Object::from).collect()))
 }
 
 pub fn slice(_: &Runtime, value: Object, args: Args) -> Result<Object> {
     let ([count], [filler]) = args.bind(["slices"], ["fill_with"])?;
-    let (count, filler) = (positive_count(&count)?, given(filler));
+    if count.expect_int()? == 0 {
+        bail!("the count cannot be 0");
+    }
+    let (count, filler) = (count.expect_count()?, given(filler));
     limits::check_items(count)?;
     let mut items = value.to_vec()?.into_iter();
-    let (size, longer) = (items.len() / count, items.len() % count);
+    let (size, longer) = (items.len() / count.max(1), items.len() % count.max(1));
     let column = |index| {
         let items = items.by_ref().take(size + usize::from(index < longer));
         items.chain(filler.clone().filter(|_| index >= longer)).collect()
     };
     Ok(Object::generator((0..count).map(column).collect()))
-}
-
-fn positive_count(count: &Object) -> Result<usize> {
-    match count.expect_count()? {
-        0 => bail!("the count must be at least 1"),
-        count => Ok(count),
-    }
 }

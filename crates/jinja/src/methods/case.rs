@@ -43,12 +43,28 @@ pub fn is_title(text: &str) -> bool {
     text.contains(is_cased) && with_word_state(text).all(fits)
 }
 
-/// The standard library cannot tell decimal digits from other numerals, so this knows the commoner scripts.
 pub fn is_decimal(c: char) -> bool {
-    let code = u32::from(c);
-    let indic = (0x966..=0xdef).contains(&code) && (0x66..=0x6f).contains(&(code & 0x7f));
-    indic
-        || matches!(code, 0x30..=0x39 | 0x660..=0x669 | 0x6f0..=0x6f9 | 0xe50..=0xe59 | 0xff10..=0xff19)
+    decimal_value(c).is_some()
+}
+
+/// `text` with the decimal digits of every script as ASCII ones, since Python reads them all as numbers.
+pub fn with_ascii_digits(text: &str) -> String {
+    text.chars().map(|c| decimal_value(c).map_or(c, |value| char::from(b'0' + value))).collect()
+}
+
+/// The standard library cannot tell decimal digits from other numerals.
+fn decimal_value(c: char) -> Option<u8> {
+    /// In each script the other nine digits follow the zero.
+    const ZEROS: [u32; 66] = [
+        0x30, 0x660, 0x6f0, 0x7c0, 0x966, 0x9e6, 0xa66, 0xae6, 0xb66, 0xbe6, 0xc66, 0xce6, 0xd66,
+        0xde6, 0xe50, 0xed0, 0xf20, 0x1040, 0x1090, 0x17e0, 0x1810, 0x1946, 0x19d0, 0x1a80, 0x1a90,
+        0x1b50, 0x1bb0, 0x1c40, 0x1c50, 0xa620, 0xa8d0, 0xa900, 0xa9d0, 0xa9f0, 0xaa50, 0xabf0,
+        0xff10, 0x104a0, 0x10d30, 0x11066, 0x110f0, 0x11136, 0x111d0, 0x112f0, 0x11450, 0x114d0,
+        0x11650, 0x116c0, 0x11730, 0x118e0, 0x11950, 0x11c50, 0x11d50, 0x11da0, 0x16a60, 0x16ac0,
+        0x16b50, 0x1d7ce, 0x1d7d8, 0x1d7e2, 0x1d7ec, 0x1d7f6, 0x1e140, 0x1e2f0, 0x1e950, 0x1fbf0,
+    ];
+    let distance = ZEROS.iter().map_while(|&zero| u32::from(c).checked_sub(zero)).last()?;
+    u8::try_from(distance).ok().filter(|&value| value < 10)
 }
 
 pub fn is_digit(c: char) -> bool {

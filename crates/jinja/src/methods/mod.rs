@@ -11,7 +11,7 @@ mod text;
 
 use brine_diagnostic::Result;
 use brine_value::MapKind;
-pub use case::{capitalize, is_lower, is_upper};
+pub use case::{capitalize, is_lower, is_upper, with_ascii_digits};
 pub use split::lines;
 pub use text::{center, join, replace, strip};
 

@@ -42,7 +42,9 @@ impl Object {
         if self.is_number() && other.is_number() {
             return on_numbers(self, operator, other);
         }
-        if operator == Operator::Remainder && self.as_str().is_some() {
+        if operator == Operator::Remainder
+            && matches!(self, Self::Str(_) | Self::Markup(_) | Self::Bytes(_))
+        {
             return format::percent(self, other);
         }
         let result = match (self.defined()?, operator, other.defined()?) {

@@ -1,9 +1,11 @@
 //! Filters that read and change dicts.
 
-use brine_diagnostic::{Explain, Result, error};
+use std::collections::HashMap;
+
+use brine_diagnostic::{Explain, Result, bail, error};
 use brine_formats::json;
 use brine_jinja::{Args, Dict, List, Object};
-use brine_value::MapKind;
+use brine_value::{Map, MapKind, Value};
 
 use super::{dict_of, text, text_or};
 use crate::jinja::live::{self, flag};
@@ -19,8 +21,57 @@ pub fn json_query(value: Object, args: Args) -> Result<Object> {
     let failed = |error: jmespath::JmespathError| {
         error!("at column {} of the query: {}", error.column + 1, error.reason)
     };
-    let query = jmespath::compile(args.one("expr")?.expect_str()?).map_err(failed)?;
-    Ok(json::load(&query.search(value.freeze()?).map_err(failed)?.to_string())?.into())
+    let query = args.one("expr")?;
+    let query = jmespath::compile(within_limits(query.expect_str()?)?).map_err(failed)?;
+    let mut originals = HashMap::new();
+    let found = query.search(with_text_keys(&value.freeze()?, &mut originals)).map_err(failed)?;
+    Ok(restored(&json::load(&found.to_string())?, &originals).into())
+}
+
+/// The library overflows its stack on a long query, and its counter on a slice with a huge step.
+fn within_limits(query: &str) -> Result<&str> {
+    const MAX_BYTES: usize = 4096;
+    let step = |part: &str| part.split_once(']')?.0.trim().parse::<i64>().ok();
+    if query.len() > MAX_BYTES {
+        bail!("the query is longer than the limit of {MAX_BYTES} bytes");
+    }
+    if query.split(':').skip(2).filter_map(step).any(|step| step > 1 << 30) {
+        bail!("the step of a slice is too large");
+    }
+    Ok(query)
+}
+
+/// The library takes only text for keys, and sorts them. `originals` gets what each dict was before.
+fn with_text_keys(value: &Value, originals: &mut HashMap<String, Value>) -> Value {
+    match value {
+        Value::List(items) => {
+            Vec::from_iter(items.iter().map(|item| with_text_keys(item, originals))).into()
+        }
+        Value::Map(map) => {
+            let entries =
+                map.iter().map(|(key, item)| (key.to_string(), with_text_keys(item, originals)));
+            let changed = Value::from(entries.collect::<Map>());
+            originals.insert(sorted_json(&changed), value.clone());
+            changed
+        }
+        _ => value.clone(),
+    }
+}
+
+fn restored(value: &Value, originals: &HashMap<String, Value>) -> Value {
+    match value {
+        Value::List(items) => {
+            Vec::from_iter(items.iter().map(|item| restored(item, originals))).into()
+        }
+        Value::Map(map) => originals.get(&sorted_json(value)).cloned().unwrap_or_else(|| {
+            map.iter().map(|(key, item)| (key, restored(item, originals))).collect::<Map>().into()
+        }),
+        _ => value.clone(),
+    }
+}
+
+fn sorted_json(value: &Value) -> String {
+    json::dump(value, &json::DumpOptions { sort_keys: true, ..Default::default() })
 }
 
 pub fn compare(old: Object, args: Args) -> Result<Object> {

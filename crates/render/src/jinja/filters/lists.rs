@@ -16,7 +16,7 @@ pub fn sequence(value: &Object) -> Result<Object> {
 }
 
 /// Text does not count.
-pub fn is_iterable(value: &Object) -> bool {
+fn is_iterable(value: &Object) -> bool {
     value.as_str().is_none() && value.iterate().is_ok()
 }
 
@@ -30,14 +30,24 @@ fn is_hashable(value: &Object) -> bool {
     )
 }
 
+pub fn is_iter(value: &Object) -> Result<Object> {
+    match value {
+        Object::Undefined(undefined) => undefined.tolerate(true.into()),
+        _ => Ok(is_iterable(value).into()),
+    }
+}
+
 pub fn unique(value: &Object) -> Result<Object> {
     distinct(value.to_vec()?, is_hashable(value))
 }
 
 fn distinct(items: Vec<Object>, as_set: bool) -> Result<Object> {
-    match Object::set(items.iter().cloned()) {
-        set if as_set => set,
-        Ok(set) => set.to_vec().map(Object::from),
+    if as_set {
+        return Object::set(items);
+    }
+    // Unlike a set, a dict keeps the order.
+    match Dict::from_pairs(items.iter().map(|item| (item.clone(), Object::None))) {
+        Ok(seen) => Ok(seen.keys().into()),
         Err(_) => {
             let mut kept = Vec::new();
             for item in items {
@@ -143,12 +153,14 @@ pub fn exactly_n_true(value: Object, args: Args) -> Result<Object> {
 
 pub fn flatten(value: Object, args: Args) -> Result<Object> {
     let [levels, preserve_nulls] = args.optional(["levels", "preserve_nulls"])?;
-    let levels = given(levels).as_ref().map_or(Ok(usize::MAX), expect_count)?;
+    let levels = given(levels).as_ref().map_or(Ok(i64::MAX), Object::expect_int)?;
+    let levels = usize::try_from(levels).unwrap_or(0);
     let keeps_nulls = flag(preserve_nulls, false)?;
     let (mut flat, mut open) = (Vec::new(), vec![value.iterate()?]);
     while let Some(innermost) = open.last_mut() {
         match innermost.next().transpose()? {
             None => drop(open.pop()),
+            Some(Object::Undefined(missing)) if missing.is_strict() => return Err(missing.error()),
             Some(item)
                 if !keeps_nulls
                     && (item.is_none() || matches!(item.as_str(), Some("None" | "null"))) => {}

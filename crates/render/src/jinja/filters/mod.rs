@@ -12,6 +12,8 @@ pub mod serialize;
 mod text;
 mod xml;
 
+use std::collections::HashSet;
+
 use brine_diagnostic::Result;
 use brine_function::Context;
 use brine_host::digest::Algorithm;
@@ -21,8 +23,10 @@ pub enum Filter {
     /// Takes no arguments.
     Bare(fn(&Object) -> Result<Object>),
     Plain(fn(Object, Args) -> Result<Object>),
-    /// Passes an undefined value on, for a later `default`.
+    /// Passes on an undefined value, or one inside its input, for a later `default`.
     Lenient(fn(Object, Args) -> Result<Object>),
+    /// The same, for a filter that would not notice one itself.
+    Combining(fn(Object, Args) -> Result<Object>),
     WithRuntime(fn(&Runtime, Object, Args) -> Result<Object>),
     WithContext(fn(&Context, Object, Args) -> Result<Object>),
 }
@@ -31,18 +35,34 @@ impl Filter {
     pub fn apply(self, cx: &Context, rt: &Runtime, value: Object, args: Args) -> Result<Object> {
         match self {
             Self::Bare(filter) => args.none().and_then(|()| filter(&value)),
-            Self::Lenient(_) if matches!(&value, Object::Undefined(undefined) if undefined.is_strict()) => {
-                Ok(value)
+            Self::Plain(filter) => filter(value, args),
+            Self::Lenient(filter) => {
+                filter(value.clone(), args).or_else(|error| undefined_in(&value).ok_or(error))
             }
-            Self::Plain(filter) | Self::Lenient(filter) => filter(value, args),
+            Self::Combining(filter) => undefined_in(&value).map_or_else(|| filter(value, args), Ok),
             Self::WithRuntime(filter) => filter(rt, value, args),
             Self::WithContext(filter) => filter(cx, value, args),
         }
     }
 }
 
+fn undefined_in(value: &Object) -> Option<Object> {
+    let (mut open, mut seen) = (vec![value.clone()], HashSet::new());
+    while let Some(value) = open.pop() {
+        match &value {
+            Object::Undefined(undefined) if undefined.is_strict() => return Some(value),
+            Object::Dict(dict) if seen.insert(dict.identity()) => open.extend(dict.values()),
+            Object::List(list) | Object::Tuple(list) if seen.insert(list.identity()) => {
+                open.extend(list.to_vec());
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
 pub fn named(name: &str) -> Option<Filter> {
-    use Filter::{Bare, Lenient, Plain, WithContext, WithRuntime};
+    use Filter::{Bare, Combining, Lenient, Plain, WithContext, WithRuntime};
     Some(match name {
         "json" => Lenient(serialize::json),
         "tojson" => Lenient(serialize::tojson),
@@ -67,9 +87,7 @@ pub fn named(name: &str) -> Option<Filter> {
         "to_num" | "str_to_num" => Bare(text::to_num),
         "to_bytes" => Plain(text::to_bytes),
         "is_hex" => Bare(text::is_hex),
-        "contains_whitespace" => {
-            Bare(|value| Ok(value.expect_str()?.contains(char::is_whitespace).into()))
-        }
+        "contains_whitespace" => Bare(text::contains_whitespace),
         "human_to_bytes" => Plain(text::human_to_bytes),
         "to_snake_case" => Bare(text::to_snake_case),
         "to_camelcase" => Plain(text::to_camelcase),
@@ -101,7 +119,7 @@ pub fn named(name: &str) -> Option<Filter> {
 
         "sequence" => Bare(lists::sequence),
         "is_list" => Bare(|value| Ok(value.as_list().is_some().into())),
-        "is_iter" => Bare(|value| Ok(lists::is_iterable(value).into())),
+        "is_iter" => Bare(lists::is_iter),
         "unique" => Bare(lists::unique),
         "min" => WithRuntime(|rt, value, args| lists::extreme(rt, "min", &value, args)),
         "max" => WithRuntime(|rt, value, args| lists::extreme(rt, "max", &value, args)),
@@ -119,13 +137,13 @@ pub fn named(name: &str) -> Option<Filter> {
         "exactly_one_true" => Bare(|value| lists::exactly_n_true(value.clone(), Args::default())),
         "flatten" => Plain(lists::flatten),
 
-        "zip" => Lenient(combinations::zip),
-        "zip_longest" => Lenient(combinations::zip_longest),
-        "compress" => Lenient(combinations::compress),
-        "product" => Lenient(combinations::product),
-        "permutations" => Lenient(combinations::permutations),
-        "combinations" => Lenient(combinations::combinations),
-        "combinations_with_replacement" => Lenient(combinations::with_replacement),
+        "zip" => Combining(combinations::zip),
+        "zip_longest" => Combining(combinations::zip_longest),
+        "compress" => Combining(combinations::compress),
+        "product" => Combining(combinations::product),
+        "permutations" => Combining(combinations::permutations),
+        "combinations" => Combining(combinations::combinations),
+        "combinations_with_replacement" => Combining(combinations::with_replacement),
 
         "traverse" => Plain(dicts::traverse),
         "compare_dicts" => Plain(dicts::compare),

@@ -107,7 +107,9 @@ fn each_network(
 }
 
 pub fn ip_host(value: Object, args: Args) -> Result<Object> {
-    each_network(&value, args, |network| Ok(network.to_string().into()))
+    each_network(&value, args, |network| {
+        Ok(format!("{}/{}", spelled(network.addr()), network.prefix_len()).into())
+    })
 }
 
 pub fn hosts(value: Object, args: Args) -> Result<Object> {
@@ -115,7 +117,7 @@ pub fn hosts(value: Object, args: Args) -> Result<Object> {
         if ip::hosts(network).nth(MAX_HOSTS).is_some() {
             bail!("the network has more than {MAX_HOSTS} hosts");
         }
-        Ok(ip::hosts(network).map(|host| host.to_string()).collect())
+        Ok(ip::hosts(network).map(spelled).collect())
     })
 }
 

@@ -68,8 +68,21 @@ pub fn load_yaml(rt: &Runtime, value: Object, args: Args) -> Result<Object> {
             let warning = place.into_iter().fold(Diagnostic::new(doubt.message), Diagnostic::at);
             tracing::warn!("{warning}");
         }
-        Ok(document.value.clone())
+        // Only a tag can make bytes.
+        Ok(if text.contains('!') { decoded(&document.value) } else { document.value.clone() })
     })
+}
+
+/// With text in place of binary data that is UTF-8.
+fn decoded(value: &Value) -> Value {
+    match value {
+        Value::Bytes(bytes) => Value::text_or_bytes(bytes),
+        Value::List(items) => items.iter().map(decoded).collect::<Vec<_>>().into(),
+        Value::Map(map) => {
+            map.iter().map(|(key, item)| (decoded(key), decoded(item))).collect::<Map>().into()
+        }
+        _ => value.clone(),
+    }
 }
 
 pub fn load_json(rt: &Runtime, value: Object, args: Args) -> Result<Object> {

@@ -3,7 +3,7 @@
 use brine_diagnostic::{Explain, Result};
 use brine_formats::{date, shell, text};
 use brine_host::fs::normpath;
-use brine_jinja::{Args, Object, Runtime};
+use brine_jinja::{Args, Object, Runtime, with_ascii_digits};
 use brine_value::{BigInt, Value};
 
 use super::{expect_bytes, text_or};
@@ -34,7 +34,7 @@ pub fn to_num(value: &Object) -> Result<Object> {
             .as_bigint()
             .map_or_else(|| whole(value.expect_f64()?), |number| Ok(number.into()));
     };
-    let digits = without_separators(text.trim()).unwrap_or_default();
+    let digits = without_separators(&with_ascii_digits(text.trim())).unwrap_or_default();
     let integer = digits.parse::<BigInt>().ok().map(Object::from);
     Ok(integer.or_else(|| digits.parse().ok().map(Object::Float)).unwrap_or_else(|| value.clone()))
 }
@@ -64,8 +64,20 @@ pub fn to_bytes(value: Object, args: Args) -> Result<Object> {
     ))
 }
 
+/// Of a list or dict: whether an item is nothing but white space.
+pub fn contains_whitespace(value: &Object) -> Result<Object> {
+    for item in value.iterate()? {
+        let item = item?;
+        let text = item.expect_str()?;
+        if !text.is_empty() && text.trim().is_empty() {
+            return Ok(true.into());
+        }
+    }
+    Ok(false.into())
+}
+
 pub fn is_hex(value: &Object) -> Result<Object> {
-    let text = value.as_str().unwrap_or_default().trim().to_ascii_lowercase();
+    let text = with_ascii_digits(value.as_str().unwrap_or_default().trim()).to_ascii_lowercase();
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
     let digits =
         without_separators(unsigned.strip_prefix("0x").unwrap_or(unsigned)).unwrap_or_default();
