@@ -11,7 +11,7 @@ use super::scope::Frame;
 use super::statement::Flow;
 use super::{Output, Runtime};
 use crate::limits::Call;
-use crate::syntax::ast::For;
+use crate::syntax::ast::{Expr, For};
 use crate::{Args, Dynamic, Iter, List, Object};
 
 const LOOP: Str = Str::new_inline("loop");
@@ -25,34 +25,60 @@ impl Runtime<'_> {
         frame: &Frame,
         out: &mut Output,
     ) -> Result<Flow> {
-        let state = Rc::new(Loop {
-            definition: definition.clone(),
-            frame: frame.clone(),
-            depth,
-            source: iterable.iterate()?.into(),
-            taken: List::default(),
-            index: 0.into(),
-            last_seen: List::default(),
-        });
-        let mut completed_once = false;
-        let around = frame.inner();
-        around.scope.set(&LOOP, Object::Dynamic(state.clone()));
-        let mut inner = around.inner();
-        while let Some(item) = state.item_at(self, state.index.get())? {
-            inner.start_over();
-            self.assign(&definition.target, item, &inner)?;
-            match self.run(&definition.body, &inner, out)? {
-                Flow::Break => break,
-                Flow::Continue => {}
-                Flow::Finished => completed_once = true,
-            }
-            state.index.set(state.index.get() + 1);
-        }
+        let mut source = iterable.iterate()?;
+        let completed_once = if definition.shows_loop {
+            let state = Rc::new(Loop {
+                definition: definition.clone(),
+                frame: frame.clone(),
+                depth,
+                source: source.into(),
+                taken: List::default(),
+                index: 0.into(),
+                last_seen: List::default(),
+            });
+            let around = frame.inner();
+            around.scope.set(&LOOP, Object::Dynamic(state.clone()));
+            let mut indexes = 0..;
+            self.run_passes(definition, None, &around, out, || {
+                state.index.set(indexes.next().unwrap_or_default());
+                state.item_at(self, state.index.get())
+            })?
+        } else {
+            let condition = definition.condition.as_ref();
+            self.run_passes(definition, condition, frame, out, || source.next().transpose())?
+        };
         // As in Jinja, `else` also runs if every pass ended in `break` or `continue`.
         if completed_once || definition.otherwise.is_empty() {
             return Ok(Flow::Finished);
         }
         self.run(&definition.otherwise, &frame.inner(), out)
+    }
+
+    /// Runs the body for each item that meets `condition`, and tells whether any pass reached its end.
+    fn run_passes(
+        &self,
+        definition: &For,
+        condition: Option<&Expr>,
+        around: &Frame,
+        out: &mut Output,
+        mut next: impl FnMut() -> Result<Option<Object>>,
+    ) -> Result<bool> {
+        let (mut inner, mut completed_once) = (around.inner(), false);
+        while let Some(item) = next()? {
+            inner.start_over();
+            self.assign(&definition.target, item, &inner)?;
+            if let Some(condition) = condition
+                && !self.holds(condition, &inner)?
+            {
+                continue;
+            }
+            match self.run(&definition.body, &inner, out)? {
+                Flow::Break => break,
+                Flow::Continue => {}
+                Flow::Finished => completed_once = true,
+            }
+        }
+        Ok(completed_once)
     }
 }
 

@@ -24,7 +24,7 @@ impl SourceMap {
 
     /// The text of the template that wrote this line.
     pub fn source(&self, output_line: u32) -> Option<&str> {
-        self.origin(output_line).map(|(template, _)| template.source.as_str())
+        self.origin(output_line).map(|(template, _)| &*template.source)
     }
 
     fn origin(&self, output_line: u32) -> Option<(&Arc<Origin>, u32)> {

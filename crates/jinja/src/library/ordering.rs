@@ -5,9 +5,10 @@ use brine_diagnostic::{Result, bail};
 use super::Path;
 use super::text::lowercase;
 use crate::methods::{flag, given, text_or};
-use crate::object::sort_by_keys;
+use crate::object::{sort_by_keys, sorted_positions};
 use crate::{Args, Dict, Generator, List, Object, Runtime};
 
+#[inline]
 fn comparable(key: Object, case_sensitive: bool) -> Object {
     let may_change = |byte: u8| byte.is_ascii_uppercase() || !byte.is_ascii();
     match key.as_str() {
@@ -58,11 +59,15 @@ pub fn dictsort(_: &Runtime, value: Object, args: Args) -> Result<Object> {
         "value" => true,
         _ => bail!("`by` must be `key` or `value`"),
     };
-    let keyed = value.expect_dict()?.pairs().into_iter().map(|(key, value)| {
-        let criterion = if by_value { value.clone() } else { key.clone() };
-        (comparable(criterion, case_sensitive), Object::tuple([key, value]))
-    });
-    sort_by_keys(keyed.collect(), flag(reverse)?).map(Object::from)
+    let mut pairs = value.expect_dict()?.pairs();
+    let criterion = |(key, value): &(Object, Object)| {
+        comparable(if by_value { value } else { key }.clone(), case_sensitive)
+    };
+    let criteria: Vec<_> = pairs.iter().map(criterion).collect();
+    let order = sorted_positions(&criteria, flag(reverse)?)?;
+    let item =
+        |position: usize| Object::tuple(<[_; 2]>::from(std::mem::take(&mut pairs[position])));
+    Ok(order.into_iter().map(item).collect())
 }
 
 pub fn groupby(rt: &Runtime, value: Object, args: Args) -> Result<Object> {

@@ -200,47 +200,59 @@ fn order_dynamic(left: &Object, right: &Object) -> Option<Ordering> {
 }
 
 /// Sorts `(key, item)` pairs stably and gives the items.
-///
-/// The standard sort may panic on an order that is not total, and Python's is not.
-pub fn sort_by_keys(mut pairs: Vec<(Object, Object)>, reverse: bool) -> Result<Vec<Object>> {
-    if reverse {
-        pairs.reverse();
-    }
-    let order = order_by(&pairs, Object::as_str).or_else(|| order_by(&pairs, Object::as_i64));
-    let mut items: Vec<_> = match order {
-        Some(order) => order.into_iter().map(|at| std::mem::take(&mut pairs[at].1)).collect(),
-        None => merge_sort(pairs)?.into_iter().map(|(_, item)| item).collect(),
-    };
-    if reverse {
-        items.reverse();
-    }
-    Ok(items)
+pub fn sort_by_keys(pairs: Vec<(Object, Object)>, reverse: bool) -> Result<Vec<Object>> {
+    let (keys, mut items): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    let order = sorted_positions(&keys, reverse)?;
+    Ok(order.into_iter().map(|position| std::mem::take(&mut items[position])).collect())
 }
 
-/// The positions of the pairs once sorted, if all keys are of one kind that has a total order.
-fn order_by<'a, K: Ord + Copy>(
-    pairs: &'a [(Object, Object)],
+/// The positions of the keys in sorted order. Equal keys keep theirs, also in reverse.
+pub fn sorted_positions(keys: &[Object], reverse: bool) -> Result<Vec<usize>> {
+    let mut order: Vec<_> = (0..keys.len()).collect();
+    if reverse {
+        order.reverse();
+    }
+    if !sort_as(&mut order, keys, Object::as_str) && !sort_as(&mut order, keys, Object::as_i64) {
+        merge_sort(&mut order, keys)?;
+    }
+    if reverse {
+        order.reverse();
+    }
+    Ok(order)
+}
+
+/// Sorts, and says so, if all keys are of one kind that has a total order.
+fn sort_as<'a, K: Ord>(
+    order: &mut [usize],
+    keys: &'a [Object],
     as_kind: impl Fn(&'a Object) -> Option<K>,
-) -> Option<Vec<usize>> {
-    let mut keys = Vec::with_capacity(pairs.len());
-    for (position, (key, _)) in pairs.iter().enumerate() {
-        keys.push((as_kind(key)?, position));
+) -> bool {
+    let mut alike = Vec::with_capacity(keys.len());
+    alike.extend(keys.iter().map_while(as_kind));
+    if alike.len() == keys.len() {
+        order.sort_by_key(|position| &alike[*position]);
     }
-    keys.sort_by_key(|(key, _)| *key);
-    Some(keys.into_iter().map(|(_, position)| position).collect())
+    alike.len() == keys.len()
 }
 
-fn merge_sort(mut pairs: Vec<(Object, Object)>) -> Result<Vec<(Object, Object)>> {
-    let length = pairs.len();
-    if length < 2 {
-        return Ok(pairs);
+/// The standard sort may panic on an order that is not total, and Python's is not.
+fn merge_sort(order: &mut [usize], keys: &[Object]) -> Result<()> {
+    if order.len() < 2 {
+        return Ok(());
     }
-    let mut right = merge_sort(pairs.split_off(length / 2))?.into_iter().peekable();
-    let mut left = merge_sort(pairs)?.into_iter().peekable();
-    let mut merged = Vec::with_capacity(length);
-    while let (Some((first, _)), Some((second, _))) = (left.peek(), right.peek()) {
-        merged.extend(if second.less_than(first)? { right.next() } else { left.next() });
+    let (left, right) = order.split_at_mut(order.len() / 2);
+    merge_sort(right, keys)?;
+    merge_sort(left, keys)?;
+    let mut merged = Vec::with_capacity(left.len() + right.len());
+    let (mut left, mut right) = (left.iter().copied().peekable(), right.iter().copied().peekable());
+    while let (Some(&first), Some(&second)) = (left.peek(), right.peek()) {
+        merged.extend(if keys[second].less_than(&keys[first])? {
+            right.next()
+        } else {
+            left.next()
+        });
     }
     merged.extend(left.chain(right));
-    Ok(merged)
+    order.copy_from_slice(&merged);
+    Ok(())
 }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub(crate) use arithmetic::{Operator, float_to_integer};
 use brine_diagnostic::{Diagnostic, Result, bail, error};
 use brine_value::{BigInt, Str};
-pub(crate) use compare::{Comparison, sort_by_keys};
+pub(crate) use compare::{Comparison, sort_by_keys, sorted_positions};
 pub use dict::Dict;
 pub use freeze::Freezer;
 pub(crate) use heap::{Clear, Session, release, suspect};

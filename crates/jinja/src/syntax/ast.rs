@@ -92,6 +92,8 @@ pub struct For {
     pub iterable: Expr,
     pub condition: Option<Expr>,
     pub recursive: bool,
+    /// Whether anything in the body might read `loop`.
+    pub shows_loop: bool,
     pub body: Body,
     pub otherwise: Body,
 }

@@ -306,6 +306,7 @@ impl<'s> Parser<'s> {
                 self.special.caller |= name == "caller";
                 self.special.varargs |= name == "varargs";
                 self.special.kwargs |= name == "kwargs";
+                self.loop_readers += usize::from(name == "loop");
                 ExprKind::Name(name.into())
             }
             Token::String(mut text) => {

@@ -16,13 +16,13 @@ use brine_value::Str;
 pub struct Template {
     name: Str,
     pub(crate) origin: Arc<Origin>,
-    pub(crate) tree: ast::Tree,
+    pub(crate) tree: Arc<ast::Tree>,
 }
 
 /// What errors need of a template. Source maps keep this, and let the much larger tree go.
 pub(crate) struct Origin {
     pub file: Arc<str>,
-    pub source: String,
+    pub source: Arc<str>,
 }
 
 impl Template {
@@ -33,16 +33,27 @@ impl Template {
 
     /// Also records the `name` by which the host knows the template.
     pub fn parse_named(name: &str, file: &str, source: &str, syntax: &Syntax) -> Result<Arc<Self>> {
-        let mut source = source.to_owned();
-        if source.contains('\r') {
-            source = source.replace("\r\n", "\n").replace('\r', "\n");
-        }
+        let source = if source.contains('\r') {
+            source.replace("\r\n", "\n").replace('\r', "\n").into()
+        } else {
+            source.into()
+        };
         let origin = Arc::new(Origin { file: file.into(), source });
         let mut template = Self { name: name.into(), origin, tree: <_>::default() };
         let (tokens, lexed) = lexer::tokenize(&template.origin.source, syntax);
         template.tree = parser::parse(tokens, lexed)
+            .map(Arc::new)
             .map_err(|Mistake { line, message }| template.blame(line, Diagnostic::new(message)))?;
         Ok(Arc::new(template))
+    }
+
+    /// The same text under another name or in another file, without parsing it again.
+    pub fn known_as(self: Arc<Self>, name: &str, file: &str) -> Arc<Self> {
+        if self.name == name && self.file() == file {
+            return self;
+        }
+        let origin = Arc::new(Origin { file: file.into(), source: self.origin.source.clone() });
+        Arc::new(Self { name: name.into(), origin, tree: self.tree.clone() })
     }
 
     pub fn name(&self) -> &str {
@@ -116,14 +127,11 @@ struct Mistake {
 type Parsed<T> = Result<T, Mistake>;
 
 /// As many as fit.
+#[inline]
 pub(crate) fn count_line_breaks(text: &str) -> u32 {
-    /// Below this, setting up the vector search costs more than it saves.
-    const SHORT: usize = 16;
-    let count = if text.len() < SHORT {
-        text.bytes().filter(|byte| *byte == b'\n').count()
-    } else {
-        memchr::memchr_iter(b'\n', text.as_bytes()).count()
-    };
+    // Sums that fit a byte are worked out many at a time.
+    let in_chunk = |chunk: &[u8]| chunk.iter().map(|byte| u8::from(*byte == b'\n')).sum::<u8>();
+    let count: usize = text.as_bytes().chunks(128).map(in_chunk).map(usize::from).sum();
     u32::try_from(count).unwrap_or(u32::MAX)
 }
 

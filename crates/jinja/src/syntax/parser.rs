@@ -32,6 +32,8 @@ pub(super) struct Parser<'s> {
     pub depth: usize,
     pub place: Place,
     pub special: SpecialNames,
+    /// How often the code so far names `loop`, or hands its variables to other code.
+    pub loop_readers: usize,
     pub blocks: Vec<Arc<Block>>,
     pub required: Vec<Requirement>,
 }

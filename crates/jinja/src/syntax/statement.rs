@@ -64,6 +64,9 @@ impl Parser<'_> {
     /// Parses from after a tag's name to before the last closing delimiter.
     fn tag(&mut self, name: &str, line: u32) -> Parsed<Option<Kind>> {
         let until = |ends| Open { line, ends };
+        let may_share_variables =
+            matches!(name, "block" | "include" | "from") || name.starts_with("import");
+        self.loop_readers += usize::from(may_share_variables);
         Ok(Some(match name {
             "if" => {
                 self.within(Place { in_condition: true, ..self.place }, |it| it.branches(line))?
@@ -169,13 +172,23 @@ impl Parser<'_> {
         let condition = self.eat("if").then(|| self.expression()).transpose()?;
         let recursive = self.eat("recursive");
         let place = Place { scoped: true, in_loop: true, in_condition: false };
+        let readers_before = self.loop_readers;
         let (body, end) =
             self.within(place, |it| it.body(Open { line, ends: &["else", "endfor"] }))?;
+        let shows_loop = self.loop_readers > readers_before;
         let otherwise = match &*end {
             "else" => self.scoped_body(Open { line, ends: &["endfor"] })?,
             _ => Vec::new(),
         };
-        Ok(Kind::For(Arc::new(For { target, iterable, condition, recursive, body, otherwise })))
+        Ok(Kind::For(Arc::new(For {
+            target,
+            iterable,
+            condition,
+            recursive,
+            shows_loop,
+            body,
+            otherwise,
+        })))
     }
 
     fn set(&mut self, line: u32) -> Parsed<Kind> {

@@ -14,8 +14,7 @@ use brine_value::{Map, Str};
 
 use super::Purpose;
 
-/// Beside the source, a parse depends on the template's name, its file and the syntax.
-static PARSED: Cache<(Str, Str, Syntax), Arc<Template>> = Cache::new(8 << 20);
+static PARSED: Cache<Syntax, Arc<Template>> = Cache::new(8 << 20);
 
 pub struct Loader<'a> {
     cx: &'a Context,
@@ -52,10 +51,8 @@ impl<'a> Loader<'a> {
     }
 
     pub fn parse_main(&self, file: &str, source: &str) -> Result<Arc<Template>> {
-        let key = (self.main.clone(), file.into(), self.syntax.clone());
-        PARSED.get_or_parse_sparingly(source, &key, || {
-            Template::parse_named(&self.main, file, source, &self.syntax)
-        })
+        let parse = || Template::parse_named(&self.main, file, source, &self.syntax);
+        Ok(PARSED.get_or_parse_sparingly(source, &self.syntax, parse)?.known_as(&self.main, file))
     }
 
     /// `./` is relative to the importing file. Failing that, it is looked for where Salt looks.
@@ -106,9 +103,8 @@ impl<'a> Loader<'a> {
     }
 
     fn parse(&self, name: &str, file: &str, source: &str) -> Result<Arc<Template>> {
-        let key = (name.into(), file.into(), self.syntax.clone());
-        PARSED
-            .get_or_parse(source, &key, || Template::parse_named(name, file, source, &self.syntax))
+        let parse = || Template::parse_named(name, file, source, &self.syntax);
+        Ok(PARSED.get_or_parse(source, &self.syntax, parse)?.known_as(name, file))
     }
 }
 

@@ -63,10 +63,11 @@ impl Probe<'_> {
         (mixed as u8).max(1)
     }
 
-    fn hash(self, hasher: &RandomState) -> u64 {
+    #[inline]
+    fn hash(self, hasher: &RandomState) -> u32 {
         match self {
-            Self::Text(text) => hasher.hash_one(text),
-            Self::Other(value) => hasher.hash_one(value),
+            Self::Text(text) => hasher.hash_one(text) as u32,
+            Self::Other(value) => hasher.hash_one(value) as u32,
         }
     }
 
@@ -89,18 +90,40 @@ pub struct Entries {
 
 #[derive(Clone)]
 struct Table {
-    positions: HashTable<usize>,
+    slots: HashTable<Slot>,
     hasher: RandomState,
 }
 
+/// Has the key's hash, so that the table grows without reading the keys again.
+#[derive(Clone, Copy)]
+struct Slot {
+    hash: u32,
+    position: u32,
+}
+
+/// The table looks at the highest and the lowest bits.
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 impl Table {
-    fn add(&mut self, pairs: &[(Value, Value)], position: usize) {
-        let hash = |&position: &usize| pairs[position].0.probe().hash(&self.hasher);
-        self.positions.insert_unique(hash(&position), position, hash);
+    fn add(&mut self, key: &Value, position: usize) {
+        let slot = Slot { hash: key.probe().hash(&self.hasher), position: position as u32 };
+        self.slots.insert_unique(widened(slot.hash), slot, |slot| widened(slot.hash));
     }
 
     fn find(&self, pairs: &[(Value, Value)], probe: Probe<'_>) -> Option<usize> {
-        self.positions.find(probe.hash(&self.hasher), |&at| probe.is(&pairs[at].0)).copied()
+        let hash = probe.hash(&self.hasher);
+        let is_it = |slot: &Slot| slot.hash == hash && probe.is(&pairs[slot.position as usize].0);
+        self.slots.find(widened(hash), is_it).map(|slot| slot.position as usize)
+    }
+
+    fn remove(&mut self, position: usize) {
+        self.slots.retain(|slot| {
+            let order = (slot.position as usize).cmp(&position);
+            slot.position -= u32::from(order.is_gt());
+            order.is_ne()
+        });
     }
 }
 
@@ -164,7 +187,7 @@ impl Entries {
         let (position, tag) = (self.pairs.len(), key.probe().tag());
         self.pairs.push((key, value));
         match (&mut self.table, self.tags.get_mut(position)) {
-            (Some(table), _) => table.add(&self.pairs, position),
+            (Some(table), _) => table.add(&self.pairs[position].0, position),
             (None, Some(slot)) => *slot = tag,
             (None, None) => self.index(),
         }
@@ -173,11 +196,7 @@ impl Entries {
     pub fn remove(&mut self, position: usize) -> Value {
         let (_, value) = self.pairs.remove(position);
         match &mut self.table {
-            Some(table) => table.positions.retain(|other| {
-                let stays = *other != position;
-                *other -= usize::from(*other > position);
-                stays
-            }),
+            Some(table) => table.remove(position),
             None => self.index(),
         }
         value
@@ -197,9 +216,9 @@ impl Entries {
             }
             return;
         }
-        let positions = HashTable::with_capacity(self.pairs.capacity());
-        let mut table = Table { positions, hasher: RandomState::default() };
-        (0..self.pairs.len()).for_each(|position| table.add(&self.pairs, position));
+        let slots = HashTable::with_capacity(self.pairs.capacity());
+        let mut table = Table { slots, hasher: RandomState::default() };
+        self.pairs.iter().enumerate().for_each(|(position, (key, _))| table.add(key, position));
         self.table = Some(Box::new(table));
     }
 }
