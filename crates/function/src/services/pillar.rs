@@ -33,18 +33,25 @@ pub struct Pillar {
 pub struct PillarCell {
     request: PillarRequest,
     compiled: Mutex<Option<Arc<Pillar>>>,
+    left_by_templates: Mutex<TemplateChanges>,
+}
+
+/// What templates did to their variables, which later templates see and functions do not.
+#[derive(Default)]
+pub struct TemplateChanges {
+    /// All of an SLS file's `pillar`.
+    pub pillar: Option<Map>,
+    /// The entries of `grains` that they changed.
+    pub grains: Map,
 }
 
 impl PillarCell {
     pub fn requesting(request: PillarRequest) -> Arc<Self> {
-        Arc::new(Self { request, compiled: Mutex::default() })
+        Arc::new(Self { request, ..Self::default() })
     }
 
     pub fn holding(pillar: Pillar) -> Arc<Self> {
-        Arc::new(Self {
-            request: PillarRequest::default(),
-            compiled: Mutex::new(Some(Arc::new(pillar))),
-        })
+        Arc::new(Self { compiled: Mutex::new(Some(Arc::new(pillar))), ..Self::default() })
     }
 
     pub fn request(&self) -> &PillarRequest {
@@ -58,6 +65,12 @@ impl PillarCell {
     /// The next reader compiles it again.
     pub fn forget(&self) {
         *self.compiled() = None;
+        self.left_by_templates().pillar = None;
+    }
+
+    /// They are kept here so that they end with the job, and never reach another minion's templates.
+    pub fn left_by_templates(&self) -> MutexGuard<'_, TemplateChanges> {
+        self.left_by_templates.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn get_or_compile(

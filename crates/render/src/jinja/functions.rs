@@ -4,7 +4,7 @@ use brine_diagnostic::{Explain, Result};
 use brine_function::services::PillarCell;
 use brine_function::{Arguments, Context};
 use brine_jinja::{Args, Dynamic, Object, Runtime};
-use brine_value::{Str, Value};
+use brine_value::{Map, Str, Value};
 
 use super::{Salt, live};
 
@@ -70,7 +70,9 @@ fn with_changed_pillar(salt: &Salt<'_>, function: &str) -> Result<Option<Context
 }
 
 fn reload_grains(salt: &Salt<'_>) -> Result<()> {
-    let Some(seen) = salt.grains.get() else { return Ok(()) };
+    salt.cx.scope().pillar.left_by_templates().grains = Map::new();
+    let Some((seen, reads)) = salt.grains.get() else { return Ok(()) };
+    reads.take();
     seen.clear();
     salt.cx
         .grains()

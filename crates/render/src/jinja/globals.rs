@@ -1,16 +1,13 @@
 //! The variables and functions that every template sees.
 
-use std::sync::Arc;
-
 use brine_diagnostic::{Result, bail};
-use brine_function::services::{Grains, Pillar};
 use brine_function::{Arguments, Context};
 use brine_jinja::{Args, Dict, LazyMap, Object};
 use brine_value::merge::Lists;
 use brine_value::{Map, MapKind, Value, map};
 
 use super::functions::Functions;
-use super::{Purpose, Salt, live};
+use super::{Salt, live};
 
 /// The variable that marks a template of the `stack` pillar, which has names of its own.
 pub const STACK: &str = "__stack__";
@@ -48,51 +45,6 @@ pub fn for_stack(salt: &Salt<'_>, name: &str) -> Result<Option<Object>> {
         }
         _ => None,
     })
-}
-
-impl Salt<'_> {
-    pub fn pillar(&self) -> &Dict {
-        let thaw = || {
-            let original = self.cx.pillar();
-            (original.data.clone().into(), original)
-        };
-        &self.pillar.get_or_init(thaw).0
-    }
-
-    /// In an SLS file, `pillar` is a copy that functions do not see.
-    fn pillar_variable(&self) -> &Dict {
-        match self.purpose {
-            Purpose::Text => self.pillar(),
-            Purpose::Data => self.pillar_copy.get_or_init(|| self.cx.pillar().data.clone().into()),
-        }
-    }
-
-    /// The pillar as this template has left it, if it changed anything.
-    pub fn changed_pillar(&self) -> Result<Option<Pillar>> {
-        let Some((seen, original)) = self.pillar.get() else { return Ok(None) };
-        Ok(match Object::from(seen.clone()).freeze()? {
-            Value::Map(data) if data != original.data => {
-                Some(Pillar { data, errors: original.errors.clone() })
-            }
-            _ => None,
-        })
-    }
-
-    pub fn grains(&self) -> &Dict {
-        self.grains.get_or_init(|| Dict::lazy(LazyGrains(self.cx.session().grains.clone())))
-    }
-}
-
-struct LazyGrains(Arc<dyn Grains>);
-
-impl LazyMap for LazyGrains {
-    fn get(&self, key: &str) -> Option<Value> {
-        self.0.get(key)
-    }
-
-    fn all(&self) -> Map {
-        self.0.all()
-    }
 }
 
 /// The configuration, with what the running call has changed.

@@ -3,11 +3,13 @@
 mod filters;
 mod functions;
 mod globals;
+mod lasting;
 mod live;
 mod loader;
 mod settings;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use brine_diagnostic::{Explain, Result, bail};
@@ -35,9 +37,11 @@ pub fn render(
     let mut syntax = settings::configured(cx.config(), sls.is_some_and(|sls| !sls.is_empty()))?;
     let body = settings::apply_header(&mut syntax, source).explain(|| template.name)?;
     let sls = sls.or((purpose == Purpose::Data).then_some(""));
-    let mut variables =
-        sls.map(|sls| globals::sls_variables(template.name, sls)).unwrap_or_default();
-    variables.extend(&template.variables);
+    let mut variables = template.variables.clone();
+    if let Some(sls) = sls {
+        variables = globals::sls_variables(template.name, sls);
+        variables.extend(&template.variables);
+    }
 
     let loader = Loader::new(cx, template, &variables, syntax, purpose);
     let parsed = loader.parse_main(template.name, &body)?;
@@ -53,10 +57,7 @@ pub fn render(
     };
     let options = Options { strict_undefined: !is_lenient, source_map: purpose == Purpose::Data };
     let mut rendered = Runtime::new(&salt, options).render(&parsed)?;
-    // Formulas prepare pillar values in one file for the files after it.
-    if let Ok(Some(changed)) = salt.changed_pillar() {
-        cx.scope().pillar.replace(changed);
-    }
+    salt.leave_changes();
     // Jinja drops a template's last newline, and Salt puts one back.
     if body.ends_with('\n') {
         rendered.text.push('\n');
@@ -70,10 +71,10 @@ struct Salt<'a> {
     purpose: Purpose,
     variables: Map,
     loader: Loader<'a>,
-    /// Made when first used. A template may change them, for the rest of its own render.
-    grains: OnceCell<Dict>,
+    /// Made when first used. A template may change them, for the rest of the run.
+    grains: OnceCell<(Dict, Rc<RefCell<lasting::Reads>>)>,
     pillar_copy: OnceCell<Dict>,
-    /// Likewise, with what it was made from. Changes last for the rest of the run.
+    /// Likewise, with what it was made from.
     pillar: OnceCell<(Dict, Arc<Pillar>)>,
 }
 
