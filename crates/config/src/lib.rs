@@ -46,6 +46,8 @@ pub struct Config {
     pub http: HttpSettings,
     /// Every setting with its default, as `opts` and `config.get` show them.
     pub raw: Map,
+    /// A master's settings that no template, pillar or function may show, and that `raw` therefore lacks.
+    pub private: Map,
     /// For the caller to log, once it has set up logging from these settings.
     pub warnings: Vec<String>,
 }
@@ -99,6 +101,7 @@ impl Config {
         let conf_file: PathBuf = layers.get("conf_file")?;
         Ok(Self {
             id,
+            private: Map::new(),
             config_dir: conf_file.parent().map(Path::to_owned).unwrap_or_default(),
             root_dir,
             cachedir: layers.get("cachedir")?,

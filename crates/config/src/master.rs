@@ -18,6 +18,9 @@ const REFUSED: [&str; 7] = [
     "syndic_master",
 ];
 
+/// Whoever can open a cluster's database has the masters' private key.
+const PRIVATE: [&str; 1] = ["cluster_database"];
+
 /// What a minion does not pass on to the runners of its own machine.
 const MINIONS_OWN: &[&str] =
     &["append_minionid_config_dirs", "cache", "engines", "include", "reactor", "schedule"];
@@ -72,7 +75,10 @@ impl Config {
             layers.set("id", format!("{}_master", host.trim()));
         }
         layers.set("file_client", "local");
-        Self::resolve(layers)
+        let mut config = Self::resolve(layers)?;
+        let private = PRIVATE.into_iter().filter_map(|name| Some((name, config.raw.remove(name)?)));
+        config.private = private.collect();
+        Ok(config)
     }
 
     /// These settings as a master uses them to compile one minion's pillar.

@@ -61,8 +61,13 @@ impl Roster {
         let is_this_link = |current: &mpsc::Sender<Map>| {
             link.identity.upgrade().is_some_and(|this| this.same_channel(current))
         };
-        let entry =
-            entries.get_mut(id).filter(|entry| entry.link.as_ref().is_none_or(is_this_link))?;
+        // Its entry has gone with its key, but someone may still be waiting for it.
+        let Some(entry) = entries.get_mut(id) else {
+            return Some(Minion { program: Program::Brine, last_seen: last_heard, address: None });
+        };
+        if !entry.link.as_ref().is_none_or(is_this_link) {
+            return None;
+        }
         entry.link = None;
         entry.known.last_seen = last_heard;
         Some(entry.known.clone())

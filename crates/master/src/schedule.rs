@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result};
 use brine_function::{Arguments, Context};
+use brine_host::digest::Algorithm;
 use brine_names::Jid;
 use brine_schedule::{Reporting, Scheduler, Table, Task};
-use brine_value::{Map, OneOrMany, map};
+use brine_value::{Map, OneOrMany, Value, map};
 use jiff::ZonedDateTime;
 
 use crate::{Master, STACK_BYTES};
@@ -63,9 +64,15 @@ fn serve(master: &Arc<Master>, mut scheduler: Scheduler) {
 /// Every master of a cluster finds a job due, and the one that gets its lease runs it.
 fn holds_lease(master: &Master, job: &str, lasts: Duration) -> bool {
     let Some(membership) = &master.cluster else { return true };
+    // A job that has been edited must not wait out the lease of what it was.
+    let definition = Table::Schedule
+        .within(&master.config.raw)
+        .ok()
+        .and_then(|jobs| jobs.get(job).map(Value::repr));
+    let digest = Algorithm::Sha256.hex(definition.unwrap_or_default());
     let leased = master
         .require_cluster_contact()
-        .and_then(|()| membership.database.lease(&format!("schedule {job}"), lasts));
+        .and_then(|()| membership.database.lease(&format!("schedule {job} {digest}"), lasts));
     leased
         .inspect_err(|problem| {
             tracing::error!("The scheduled job `{job}` gets no lease: {problem}")

@@ -49,10 +49,18 @@ impl Batch<'_> {
     }
 
     pub fn add_to_mine(&self, id: &MinionId, entries: &Map) -> Result<()> {
-        const ADD: &str = "INSERT INTO mine VALUES (?1, ?2, ?3) ON CONFLICT (minion, name) DO UPDATE SET value = ?3";
-        entries.iter().try_for_each(|(name, value)| {
-            self.run(ADD, params![id, &*name.to_string(), &*packed(value)?])
-        })
+        const ADD_ONE: &str = "INSERT OR REPLACE INTO mine VALUES (?1, ?2, ?3)";
+        const ADD_ALL: &str = "
+            INSERT INTO mine SELECT ?1, * FROM unnest(?2, ?3)
+            ON CONFLICT (minion, name) DO UPDATE SET value = excluded.value";
+        let names: Vec<_> = entries.keys().map(Value::to_string).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let values = entries.values().map(packed).collect::<Result<Vec<_>>>()?;
+        if !self.is_sqlite() {
+            return self.run(ADD_ALL, params![id, &*names, &*values]);
+        }
+        let mut entries = names.into_iter().zip(&values);
+        entries.try_for_each(|(name, value)| self.run(ADD_ONE, params![id, name, &**value]))
     }
 
     /// One entry, or with `None` all of this minion's.

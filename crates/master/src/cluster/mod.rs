@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use brine_diagnostic::{Result, bail};
+use brine_names::Jid;
 use brine_store::Cluster;
 use brine_store::cluster::Contact;
 
@@ -23,6 +24,8 @@ pub use post::{Change, Post};
 
 /// A restart of the database is over sooner, and costs no minion its connection.
 const GRACE: Duration = Duration::from_secs(10);
+/// More than masters' clocks should differ by.
+const JID_LEASE: Duration = Duration::from_mins(5);
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 const LEAVING_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -107,6 +110,22 @@ impl Master {
                 bail!("the cluster's database {} is away", membership.database)
             }
             _ => Ok(()),
+        }
+    }
+
+    /// An id is the time, which two masters can read in the same microsecond. This may use the database.
+    pub(crate) fn new_jid(&self) -> Jid {
+        let is_taken = |jid: &Jid| {
+            let membership = self.cluster.as_ref().filter(|membership| membership.is_in_touch());
+            membership.is_some_and(|membership| {
+                membership.database.lease(&format!("job {jid}"), JID_LEASE) == Ok(false)
+            })
+        };
+        loop {
+            let jid = Jid::generate();
+            if !is_taken(&jid) {
+                return jid;
+            }
         }
     }
 

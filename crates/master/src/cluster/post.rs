@@ -55,6 +55,13 @@ impl Post {
         let _ = self.sender.send(change).await;
     }
 
+    /// Minions wait here before they add to the queue, so that none can fill it.
+    pub async fn await_room(&self) {
+        if self.sender.capacity() < QUEUE / 2 {
+            self.flush().await;
+        }
+    }
+
     pub async fn flush(&self) {
         let stored = Arc::new(Notify::new());
         self.send(Change::Mark(Arc::clone(&stored))).await;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use brine_diagnostic::Result;
 use brine_store::Cluster;
-use brine_store::cluster::{Entry, Message};
+use brine_store::cluster::{Entry, Message, Place};
 
 use super::Membership;
 use crate::jobs::Signal;
@@ -26,7 +26,7 @@ struct Reader {
     membership: Arc<Membership>,
     database: Cluster,
     /// Of the last entry that was read.
-    serial: u64,
+    place: Place,
     next_heartbeat: Instant,
     /// As the database has them.
     subscribers: Option<HashSet<IpAddr>>,
@@ -37,7 +37,7 @@ pub fn start(master: &Arc<Master>, membership: &Arc<Membership>) -> Result<()> {
         master: Arc::clone(master),
         membership: Arc::clone(membership),
         database: membership.database.another_connection(),
-        serial: 0,
+        place: Place::default(),
         next_heartbeat: Instant::now(),
         subscribers: None,
     };
@@ -52,7 +52,7 @@ impl Reader {
     fn serve(mut self) {
         let mut is_away = false;
         loop {
-            let stepped = if is_away { self.come_back() } else { self.step() };
+            let stepped = if is_away { self.beat() } else { self.step() };
             match (std::mem::replace(&mut is_away, stepped.is_err()), stepped) {
                 (false, Ok(())) => {}
                 (true, Ok(())) => tracing::warn!("The cluster's database is back"),
@@ -66,33 +66,23 @@ impl Reader {
         if self.next_heartbeat <= Instant::now() {
             self.beat()?;
         }
-        let entries = self.database.log_after(self.serial)?;
+        if !self.membership.is_in_touch() {
+            self.database.begin_recovery()?;
+        }
+        let Some(entries) = self.database.log_after(self.place)? else { return self.skip_ahead() };
         *locked(&self.membership.last_contact) = Instant::now();
         if entries.is_empty() {
             // Minions are let back only now, so that none gets a job from while this master was away.
             self.membership.is_in_touch.store(true, Ordering::SeqCst);
-            return self
-                .database
-                .await_news(self.next_heartbeat.saturating_duration_since(Instant::now()));
+            let pause = self.next_heartbeat.saturating_duration_since(Instant::now());
+            return self.database.await_news(pause);
         }
         for entry in entries {
-            if entry.serial != self.serial + 1 {
-                return self.skip_ahead();
-            }
+            let place = entry.place;
             self.hear(entry)?;
-            self.serial += 1;
+            self.place = place;
         }
         Ok(())
-    }
-
-    fn come_back(&mut self) -> Result<()> {
-        if self.database.last_serial()? < self.serial {
-            tracing::error!("The cluster's database has gone back in time, as after a restore");
-            // Stock minions drop a job whose serial does not rise, until the key changes.
-            self.database.replace_publish_key()?;
-            self.skip_ahead()?;
-        }
-        self.beat()
     }
 
     fn beat(&mut self) -> Result<()> {
@@ -121,7 +111,11 @@ impl Reader {
     }
 
     fn skip_ahead(&mut self) -> Result<()> {
-        tracing::error!("This master has missed a part of the cluster's log, and so some events");
+        tracing::error!(
+            "This master has missed events: it was away too long, or the database has been set back"
+        );
+        // Stock minions drop a job whose serial does not rise, until the key changes.
+        self.database.replace_publish_key()?;
         self.master.followers.tell_all(&Signal::Unfollowable);
         self.master.send_minions_away();
         self.start_afresh()
@@ -129,18 +123,18 @@ impl Reader {
 
     /// The place comes first: an entry that the state includes already does no harm.
     fn start_afresh(&mut self) -> Result<()> {
-        let (master, serial) = (&self.master, self.database.last_serial()?);
+        let (master, place) = (&self.master, self.database.end_of_log()?);
         master.adopt_publish_key(self.database.publish_key()?)?;
         master.sessions.adopt_all(|| self.database.sessions())?;
         for (id, minion) in self.database.store().minions()? {
             master.roster.learn(id, minion);
         }
-        self.serial = serial;
+        self.place = place;
         Ok(())
     }
 
     /// An error means that the entry must be read again.
-    fn hear(&self, Entry { serial, age, message }: Entry) -> Result<()> {
+    fn hear(&self, Entry { place, age, message }: Entry) -> Result<()> {
         let master = &self.master;
         match message {
             Ok(Message::Job { load, .. }) if age > STALE_JOB => {
@@ -151,7 +145,7 @@ impl Reader {
                 for id in &linked {
                     master.roster.hand_over(id, &load);
                 }
-                if let Err(problem) = master.broadcast_numbered(load, &stock, serial) {
+                if let Err(problem) = master.broadcast_numbered(load, &stock, place.serial) {
                     tracing::error!("Cannot broadcast a job: {problem}");
                 }
             }

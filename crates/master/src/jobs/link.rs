@@ -88,7 +88,7 @@ async fn relay(
                 (unanswered, *last_heard) = (0, now());
                 match incoming? {
                     Some(Incoming::Message(_, body)) => if let Some(ToMaster::Receipt { jid, accepted }) = cipher.open(&body)? {
-                        note_receipt(master, jid, session.id.clone(), accepted);
+                        note_receipt(master, jid, session.id.clone(), accepted).await;
                     },
                     Some(_) => {}
                     None => return Ok(()),
@@ -104,9 +104,10 @@ async fn relay(
     }
 }
 
-fn note_receipt(master: &Master, jid: Jid, minion: MinionId, accepted: bool) {
+async fn note_receipt(master: &Master, jid: Jid, minion: MinionId, accepted: bool) {
     match &master.cluster {
         Some(membership) => {
+            membership.post.await_room().await;
             membership.post.offer(Change::Tell(Message::Receipt { jid, minion, accepted }))
         }
         None => master.followers.tell(&jid, &Signal::Receipt { minion, accepted }),

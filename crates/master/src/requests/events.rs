@@ -11,16 +11,18 @@ use crate::jobs::Signal;
 use crate::net::complain;
 use crate::sessions::Request;
 
+const MAX_TAG_BYTES: usize = 4096;
+
 /// In a cluster they are confirmed once they are in the log, so that the job's return cannot overtake them.
 pub async fn receive(master: &Master, request: &Request) -> Result<Value> {
-    fire(master, request)?;
+    fire(master, request).await?;
     if let Some(membership) = &master.cluster {
         membership.post.flush().await;
     }
     Ok(Value::Null)
 }
 
-fn fire(master: &Master, request: &Request) -> Result<()> {
+async fn fire(master: &Master, request: &Request) -> Result<()> {
     let (minion, load) = (&request.session.id, &request.load);
     let Some(events) = load.get("events").filter(|events| !events.is_null()) else {
         fire_one(
@@ -28,7 +30,8 @@ fn fire(master: &Master, request: &Request) -> Result<()> {
             minion,
             load.get_str("tag").explain(|| "the event has no tag")?,
             load.clone(),
-        );
+        )
+        .await;
         return Ok(());
     };
     for event in events.parse::<Vec<Map>>()? {
@@ -38,15 +41,24 @@ fn fire(master: &Master, request: &Request) -> Result<()> {
         if data.contains_key("id") {
             data.insert("id", minion);
         }
-        fire_one(master, minion, tag, data.clone());
-        if let Some(prefix) = load.get_str("pretag") {
-            fire_one(master, minion, &format!("{prefix}/{tag}"), data);
+        fire_one(master, minion, tag, data.clone()).await;
+        if let Some(prefix) = load.get_str("pretag").filter(|prefix| prefix.len() <= MAX_TAG_BYTES)
+        {
+            fire_one(master, minion, &format!("{prefix}/{tag}"), data).await;
         }
     }
     Ok(())
 }
 
-fn fire_one(master: &Master, minion: &MinionId, tag: &str, data: Map) {
+async fn fire_one(master: &Master, minion: &MinionId, tag: &str, data: Map) {
+    if tag.len() > MAX_TAG_BYTES {
+        return complain(format_args!(
+            "Dropped an event from {minion} with a tag of over {MAX_TAG_BYTES} bytes"
+        ));
+    }
+    if let Some(membership) = &master.cluster {
+        membership.post.await_room().await;
+    }
     if !may_fire(minion, tag) {
         return complain(format_args!(
             "Dropped an event from {minion} with the reserved tag {tag}"

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_diagnostic::{Explain, Result};
+use brine_diagnostic::{Explain, Result, bail};
 use brine_names::MinionId;
 use brine_value::{Map, Value};
 use brine_wire::control::Target;
@@ -12,6 +12,8 @@ use crate::sessions::Request;
 
 /// An entry with this key says who may read it, and holds its value under `__data__`.
 const RESTRICTED: &str = "__saltmine_acl__";
+/// Of one update. Every job waits while it is stored.
+const MAX_ENTRIES: usize = 10_000;
 
 pub async fn change(master: &Arc<Master>, request: &Arc<Request>) -> Result<Value> {
     if !master.settings.minion_data_cache && !master.settings.enforce_mine_cache {
@@ -29,6 +31,9 @@ pub async fn change(master: &Arc<Master>, request: &Arc<Request>) -> Result<Valu
         }
         _ => (true, None, Map::new()),
     };
+    if added.len() > MAX_ENTRIES {
+        bail!("it has more than {MAX_ENTRIES} entries");
+    }
     let changed = master.journal.write(move |batch| {
         if clears_all || removed.is_some() {
             batch.clear_mine(&id, removed.as_deref())?;

@@ -19,7 +19,7 @@ pub async fn receive(master: &Arc<Master>, request: &Request) -> Result<Value> {
     let mut jid: Jid = load.get("jid").explain(|| "it names no job")?.parse()?;
     // The job started on the minion, from `salt-call` or a schedule.
     if jid.as_str() == "req" {
-        jid = Jid::generate();
+        jid = master.offload(|master| Ok(master.new_jid())).await?;
     }
     // Changing the load copies it.
     if load.get_str("jid") != Some(&jid) {

@@ -60,9 +60,21 @@ pub enum Message {
     PublishKey(SealKey),
 }
 
-pub struct Entry {
-    /// One more than the entry's before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Place {
     pub serial: u64,
+    /// In microseconds. A database that has been set back gives the same serials to other entries.
+    added_at: i64,
+}
+
+impl Place {
+    fn read(row: &Row) -> Result<Self> {
+        Ok(Self { serial: row.integer(0)?.unsigned_abs(), added_at: row.integer(1)? })
+    }
+}
+
+pub struct Entry {
+    pub place: Place,
     pub age: Duration,
     /// An error for a kind that only a later release knows.
     pub message: Result<Message>,
@@ -97,26 +109,36 @@ impl Batch<'_> {
 }
 
 impl Cluster {
-    pub fn last_serial(&self) -> Result<u64> {
-        let rows = self.store.query("SELECT last_serial FROM cluster", &[])?;
-        Ok(rows.first().explain(|| "the table `cluster` is empty")?.integer(0)?.unsigned_abs())
+    pub fn end_of_log(&self) -> Result<Place> {
+        const END: &str = "
+            SELECT last_serial, coalesce((extract(epoch FROM added_at) * 1e6)::bigint, 0)
+            FROM cluster LEFT JOIN log ON serial = last_serial";
+        Place::read(self.store.query(END, &[])?.first().explain(|| "the table `cluster` is empty")?)
     }
 
-    /// The next entries: up to a thousand, and fewer if they are large.
-    pub fn log_after(&self, serial: u64) -> Result<Vec<Entry>> {
+    /// The next entries: up to a thousand, and fewer if they are large. `None` if the log no longer goes on
+    /// from that place, because it has been pruned, or the database has been set back.
+    pub fn log_after(&self, place: Place) -> Result<Option<Vec<Entry>>> {
         const READ: &str = "
-            SELECT serial, extract(epoch FROM now() - added_at)::bigint, message FROM (
-                SELECT *, sum(length(message)) OVER (ORDER BY serial) - length(message) AS bytes_before
-                FROM (SELECT * FROM log WHERE serial > ?1 ORDER BY serial LIMIT 1000) AS next
+            SELECT serial, (extract(epoch FROM added_at) * 1e6)::bigint, extract(epoch FROM now() - added_at)::bigint, message
+            FROM (
+                SELECT *, sum(length(message)) OVER (ORDER BY serial) - length(message) AS bytes_before FROM (
+                    SELECT serial, added_at, CASE WHEN serial > ?1 THEN message ELSE '' END AS message
+                    FROM log WHERE serial >= ?1 ORDER BY serial LIMIT 1000
+                ) AS next
             ) AS sized WHERE bytes_before < 8388608 ORDER BY serial";
+        let mut rows = self.store.query(READ, params![i64::try_from(place.serial)?])?.into_iter();
+        if rows.next().as_ref().map(Place::read).transpose()? != Some(place) {
+            return Ok(None);
+        }
         let read = |row: Row| {
             Ok(Entry {
-                serial: row.integer(0)?.unsigned_abs(),
-                age: Duration::from_secs(row.integer(1)?.try_into().unwrap_or(0)),
-                message: rmp_serde::from_slice(row.bytes(2)?).map_err(Into::into),
+                place: Place::read(&row)?,
+                age: Duration::from_secs(row.integer(2)?.try_into().unwrap_or(0)),
+                message: rmp_serde::from_slice(row.bytes(3)?).map_err(Into::into),
             })
         };
-        self.store.query(READ, params![i64::try_from(serial)?])?.into_iter().map(read).collect()
+        rows.map(read).collect::<Result<_>>().map(Some)
     }
 
     /// Ends early when the log may have grown. It holds this connection meanwhile.
@@ -128,7 +150,9 @@ impl Cluster {
     }
 
     pub(super) fn prune_log(&self) -> Result<()> {
-        const PRUNE: &str = "DELETE FROM log WHERE added_at < now() - ?1 * interval '1 second'";
+        /// The newest of the old entries stays, since it is the place of a master that has read them all.
+        const PRUNE: &str = "
+            DELETE FROM log WHERE serial < (SELECT max(serial) FROM log WHERE added_at < now() - ?1 * interval '1 second')";
         self.store.execute(PRUNE, params![KEPT_SECONDS]).map(drop)
     }
 }

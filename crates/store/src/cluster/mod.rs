@@ -15,7 +15,8 @@ use brine_diagnostic::{Diagnostic, Result};
 use crate::Store;
 use crate::sql::Connection;
 use crate::sql::postgres::{self, Address};
-pub use log::{Entry, Message};
+pub use leases::Claim;
+pub use log::{Entry, Message, Place};
 pub use members::Member;
 pub use sessions::{REPLAY_WINDOW_SECONDS, Session};
 

@@ -23,7 +23,7 @@ pub struct Address {
 impl Address {
     pub fn configured(config: &Config) -> Result<Option<Self>> {
         let tls = config.raw.get(TLS_SETTING).filter(|tls| tls.is_truthy()).cloned();
-        let Some(url) = config.raw.get(SETTING).filter(|url| url.is_truthy()) else {
+        let Some(url) = config.private.get(SETTING).filter(|url| url.is_truthy()) else {
             return match tls {
                 Some(_) => bail!("the setting `{TLS_SETTING}` needs `{SETTING}`"),
                 None => Ok(None),

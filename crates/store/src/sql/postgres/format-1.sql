@@ -60,6 +60,8 @@ CREATE TABLE log (
     added_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     message bytea NOT NULL
 );
+-- So that the first master has a place to start from.
+INSERT INTO log (serial, message) VALUES (0, '');
 
 -- The masters' key pairs and the publish key, and which masters have been imported.
 CREATE TABLE shared (
@@ -110,7 +112,7 @@ CREATE TABLE links (
 
 CREATE TABLE leases (
     name text PRIMARY KEY,
-    process text NOT NULL,
+    holder text NOT NULL,
     ends_at timestamptz NOT NULL
 );
 

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use brine_diagnostic::{Diagnostic, error};
-use tokio::task::AbortHandle;
+use tokio::task::JoinHandle;
 use tokio_postgres::{AsyncMessage, Client, Statement};
 
 use super::{Address, Failure, typed};
@@ -28,11 +28,14 @@ const SESSION: &str = "
 pub struct Link {
     pub(super) client: Client,
     prepared: HashMap<&'static str, Statement>,
-    /// `None` once it is closed.
-    driver: Option<AbortHandle>,
+    /// `None` once it is closed. It must come after `client`, so as to be dropped after it.
+    driver: Option<Driver>,
     news: Receiver<()>,
     is_listening: bool,
 }
+
+/// The task that owns the socket.
+struct Driver(JoinHandle<()>);
 
 impl Link {
     pub(super) fn open(address: &Address) -> Result<Self, Failure> {
@@ -55,7 +58,7 @@ impl Link {
                 }
             }
         });
-        let driver = Some(driver.abort_handle());
+        let driver = Some(Driver(driver));
         let link = Self { client, prepared: HashMap::new(), driver, news, is_listening: false };
         link.run(SESSION)?;
         link.migrate().map(|()| link)
@@ -67,7 +70,7 @@ impl Link {
 
     pub(super) fn close(&mut self) {
         if let Some(driver) = self.driver.take() {
-            driver.abort();
+            driver.0.abort();
         }
     }
 
@@ -131,9 +134,11 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for Driver {
+    /// With its client gone the task says goodbye, without which the server would log an error.
     fn drop(&mut self) {
-        self.close();
+        blocking::wait(&mut self.0, Duration::from_millis(200));
+        self.0.abort();
     }
 }
 
