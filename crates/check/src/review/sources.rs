@@ -45,6 +45,7 @@ impl Subject<'_> {
                     let written = items.iter().map(|item| {
                         item.as_map().and_then(|pair| pair.keys().next()).unwrap_or(item)
                     });
+                    self.check_verification(value);
                     found.extend(
                         self.first_of(argument, written.filter_map(Value::as_str).collect()),
                     );
@@ -71,6 +72,31 @@ impl Subject<'_> {
             }
         }
         found
+    }
+
+    /// A download that nothing verifies is refused, unless the file is there and is to be left alone.
+    fn check_verification(&self, source: &Value) {
+        let low = self.chunk.low();
+        let is_settled = ["source_hash", "skip_verify", "use_etag"]
+            .iter()
+            .any(|name| low.get(*name).is_some_and(Value::is_truthy));
+        let is_download = source
+            .as_str()
+            .and_then(|url| Source::parse(url).ok())
+            .is_some_and(|source| source.is_remote());
+        if is_download
+            && !is_settled
+            && matches!(&*self.function, "file.managed" | "archive.extracted")
+        {
+            let problem = error!(
+                "{}: a download needs `source_hash`, `use_etag` or `skip_verify`",
+                self.function
+            );
+            let may_pass =
+                ["if_missing", "replace", "create"].iter().any(|name| low.contains_key(*name));
+            let finding = self.unless_avoided(Kind::Source, self.at("source", problem));
+            self.ledger.add(finding.doubted_if(self.is_doubtful || may_pass));
+        }
     }
 
     fn first_of(&self, argument: &'static str, candidates: Vec<&str>) -> Option<Found> {
