@@ -49,7 +49,7 @@ fn profile(
     /// The profile.
     profile: String,
     /// Their names: a list, or text with commas.
-    names: OneOrMany<String>,
+    names: CommaList,
     /// Settings that win over the profile.
     #[arg(default)]
     vm_overrides: Map,

@@ -34,7 +34,7 @@ pub fn profile(
     prof: String,
     /// Their names: a list, or text with commas.
     #[arg(alias = "names")]
-    instances: OneOrMany<String>,
+    instances: CommaList,
     /// Settings that win over the cloud files.
     #[arg(default)]
     opts: Map,
@@ -46,7 +46,8 @@ pub fn profile(
     kwargs: Map,
 ) -> Result<Reply> {
     let cloud = open(cx, opts.into_iter().chain(kwargs).collect())?;
-    let machines: Vec<_> = names(&instances)
+    let machines: Vec<_> = instances
+        .0
         .iter()
         .map(|name| Machine::of_profile(name, &prof, vm_overrides.clone()))
         .collect();
@@ -61,7 +62,7 @@ pub fn create(
     provider: String,
     /// Their names: a list, or text with commas.
     #[arg(alias = "names")]
-    instances: OneOrMany<String>,
+    instances: CommaList,
     /// Settings that win over the cloud files.
     #[arg(default)]
     opts: Map,
@@ -70,7 +71,8 @@ pub fn create(
     kwargs: Map,
 ) -> Result<Reply> {
     let cloud = open(cx, opts)?;
-    let machines: Vec<_> = names(&instances)
+    let machines: Vec<_> = instances
+        .0
         .iter()
         .map(|name| Machine::of_provider(name, &provider, kwargs.clone()))
         .collect();
@@ -108,15 +110,15 @@ pub fn destroy(
     cx: &Context,
     /// Their names: a list, or text with commas.
     #[arg(alias = "names")]
-    instances: OneOrMany<String>,
+    instances: CommaList,
     /// Settings that win over the cloud files.
     #[arg(default)]
     opts: Map,
 ) -> Result<Reply> {
     let cloud = open(cx, opts)?;
-    let selection = cloud.select(&names(&instances), "all")?;
+    let selection = cloud.select(&instances.0, "all")?;
     if selection.is_empty() {
-        bail!("there is no machine called {}", instances.join(", "));
+        bail!("there is no machine called {}", instances.0.join(", "));
     }
     Ok(reply(cloud.destroy(selection)))
 }
@@ -133,7 +135,7 @@ pub fn action(
     cloudmap: Option<String>,
     /// Their names: a list, or text with commas.
     #[arg(alias = "names")]
-    instances: OneOrMany<String>,
+    instances: CommaList,
     /// The provider, for a function.
     provider: Option<String>,
     /// The name of one machine.
@@ -146,7 +148,7 @@ pub fn action(
     kwargs: Map,
 ) -> Result<Reply> {
     let cloud = open(cx, opts)?;
-    let names: Vec<_> = names(&instances).into_iter().chain(instance).collect();
+    let names: Vec<_> = instances.0.into_iter().chain(instance).collect();
     let selection = match (cloudmap, names.is_empty(), provider) {
         (Some(path), true, None) => cloud.select_map(&cloud.read_map(&path)?)?,
         (None, false, provider) => cloud.select(&names, provider.as_deref().unwrap_or("all"))?,
@@ -226,10 +228,6 @@ pub fn list_sizes(
 
 fn list(cx: &Context, listing: Listing, provider: &str) -> Result<Reply> {
     open(cx, Map::new())?.list(listing, provider, &Map::new()).map(reply)
-}
-
-fn names(given: &[String]) -> Vec<String> {
-    given.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect()
 }
 
 fn reply(report: Report) -> Reply {

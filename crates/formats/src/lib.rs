@@ -11,6 +11,7 @@ pub mod msgpack;
 pub mod regex;
 mod serializer;
 pub mod shell;
+pub mod size;
 pub mod text;
 pub mod toml;
 pub mod yaml;

@@ -59,6 +59,7 @@
 extern crate self as brine_function;
 
 mod bind;
+mod comma_list;
 mod command;
 mod context;
 mod declare;
@@ -74,6 +75,7 @@ pub use bind::{Args, Arguments, Binder, Found};
 pub use brine_diagnostic::{Diagnostic, Explain, Location, Result, bail, did_you_mean, error};
 pub use brine_function_macros::{Args, function, state};
 pub use brine_value::FromValue;
+pub use comma_list::CommaList;
 pub use context::{Context, RunningState, Scope, Session};
 pub use declare::{Body, Function, Module, Returned, State};
 pub use library::{Extensions, Library, Search, Sort};
@@ -90,7 +92,7 @@ pub mod prelude {
     };
 
     pub use crate::{
-        Args, Arguments, Context, Diagnostic, Explain, Outcome, Plan, Reply, Result, Verdict, bail,
-        error, function, state,
+        Args, Arguments, CommaList, Context, Diagnostic, Explain, Outcome, Plan, Reply, Result,
+        Verdict, bail, error, function, state,
     };
 }

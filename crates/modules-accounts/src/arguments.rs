@@ -48,10 +48,10 @@ impl FromValue for Names {
     const EXPECTED: &'static str = "a list of names, or names with commas";
 
     fn from_value(value: &Value) -> Result<Self, TypeError> {
-        let listed: OneOrMany<String> =
-            if value.is_truthy() { value.parse()? } else { OneOrMany::default() };
-        let names = listed.iter().flat_map(|text| text.split(',')).map(str::trim);
-        Ok(Self(names.filter(|name| !name.is_empty()).map(String::from).collect()))
+        if !value.is_truthy() {
+            return Ok(Self::default());
+        }
+        value.parse().map(|CommaList(names)| Self(names))
     }
 }
 

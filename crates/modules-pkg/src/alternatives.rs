@@ -5,8 +5,8 @@ use std::path::Path;
 
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
-use crate::machine::read_text;
 use crate::request::operand;
 use crate::tool::Tool;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use brine_files::fetch::{Request, Source};
 use brine_function::prelude::*;
-use brine_host::fs::{Mode, WholeFile, makedirs, read_if_exists};
+use brine_host::fs::{Mode, WholeFile, makedirs};
 
 use crate::options::Options;
 
@@ -38,13 +38,6 @@ pub fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_wanted).collect();
     files.sort();
     Ok(files)
-}
-
-/// A text file's content; nothing if it is missing.
-pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
-    let path = path.as_ref();
-    String::from_utf8(read_if_exists(path)?.unwrap_or_default())
-        .explain(|| format!("{} is not UTF-8 text", path.display()))
 }
 
 /// Writes a file that the package manager reads, which it may do as an unprivileged user.

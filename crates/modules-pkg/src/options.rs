@@ -131,21 +131,3 @@ impl FromValue for Flag {
         Some(Self(false))
     }
 }
-
-/// A list that may be written as one text with commas.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Words(pub Vec<String>);
-
-impl FromValue for Words {
-    const EXPECTED: &'static str = "a list, or names separated by commas";
-
-    fn from_value(value: &Value) -> Result<Self, TypeError> {
-        let items: OneOrMany<String> = value.parse()?;
-        let words = items.iter().flat_map(|item| item.split(',')).map(str::trim);
-        Ok(Self(words.filter(|word| !word.is_empty()).map(String::from).collect()))
-    }
-
-    fn when_absent() -> Option<Self> {
-        Some(Self::default())
-    }
-}

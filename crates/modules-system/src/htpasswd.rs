@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 use brine_host::process::Output;
 
-use crate::machine::{editing, one_line, operand, read_text, report, tool};
+use crate::machine::{editing, one_line, operand, tool};
 
 pub const APACHE: Module = Module {
     name: "apache",
@@ -129,7 +130,7 @@ impl Login {
 #[function]
 fn useradd(cx: &Context, #[arg(flatten)] login: Login) -> Result<Reply> {
     let output = login.add(cx)?;
-    Ok(Reply::new(report(&output)).with_retcode(output.code))
+    Ok(Reply::new(output.report()).with_retcode(output.code))
 }
 
 /// Removes a user, and returns what `htpasswd` says.
@@ -147,7 +148,7 @@ fn userdel(
 ) -> Result<Reply> {
     let output = delete(cx, &pwfile, &user, runas.as_deref())?;
     let answer: Value = if all_results {
-        report(&output).into()
+        output.report().into()
     } else {
         output.error_text().lines().collect::<List>().into()
     };

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
-use crate::machine::{
-    editing, first_word, join_lines, one_line, operand, read_text, tool, write_text,
-};
+use crate::machine::{editing, first_word, join_lines, one_line, operand, tool, write_text};
 
 pub const MODULE: Module = Module {
     name: "kmod",

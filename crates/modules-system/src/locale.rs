@@ -4,11 +4,11 @@ use std::path::Path;
 
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 use brine_host::process::Output;
 
 use crate::machine::{
-    editing, first_word, put_line, read_text, report, runs_systemd, set_variable, tool, variable,
-    write_text,
+    editing, first_word, put_line, runs_systemd, set_variable, tool, variable, write_text,
 };
 
 pub const MODULE: Module = Module {
@@ -133,7 +133,7 @@ fn gen_locale(
 ) -> Value {
     let log = |problem| tracing::error!("{problem}");
     match generate(cx, &locale) {
-        Ok(output) if verbose => report(&output).into(),
+        Ok(output) if verbose => output.report().into(),
         done => done.and_then(Output::checked).map_err(log).is_ok().into(),
     }
 }

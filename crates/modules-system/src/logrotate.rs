@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use brine_function::Module;
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
-use crate::machine::{editing, first_word, join_lines, one_line, read_text, write_text};
+use crate::machine::{editing, first_word, join_lines, one_line, write_text};
 
 pub const MODULE: Module = Module {
     name: "logrotate",

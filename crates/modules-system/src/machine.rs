@@ -5,20 +5,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use brine_files::fetch::{Request, Source};
 use brine_function::prelude::*;
-use brine_host::fs::{Mode, WholeFile, makedirs, read_if_exists};
-use brine_host::process::{Command, Output};
+use brine_host::fs::{Mode, WholeFile, makedirs, read_text};
+use brine_host::process::Command;
 
 /// Held from reading a shared file to writing it, so that parallel states keep each other's edits.
 pub fn editing() -> MutexGuard<'static, ()> {
     static EDITING: Mutex<()> = Mutex::new(());
     EDITING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A missing file reads as empty.
-pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
-    let path = path.as_ref();
-    String::from_utf8(read_if_exists(path)?.unwrap_or_default())
-        .explain(|| format!("{} is not UTF-8 text", path.display()))
 }
 
 /// Writes a file that everyone may read, creating its folder.
@@ -75,21 +68,6 @@ pub fn tool(cx: &Context, program: &str, package: &str) -> Result<Command> {
     ))
 }
 
-/// What `cmd.run_all` would return.
-pub fn report(output: &Output) -> Map {
-    map! {
-        "pid" => output.pid,
-        "retcode" => output.code,
-        "stdout" => output.text(),
-        "stderr" => output.error_text(),
-    }
-}
-
-/// Tells whether the command succeeded, and logs why not.
-pub fn worked(command: &Command) -> Result<bool> {
-    Ok(command.run()?.checked().inspect_err(|problem| tracing::error!("{problem}")).is_ok())
-}
-
 /// Refuses what a program would take for an option.
 pub fn operand(text: &str) -> Result<&str> {
     if text.is_empty() || text.starts_with('-') {
@@ -110,22 +88,4 @@ pub fn one_line<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
 pub fn fetch(cx: &Context, source: &str, saltenv: Option<&str>) -> Result<Vec<u8>> {
     let cx = cx.scoped(|scope| scope.saltenv = Some(saltenv.unwrap_or(cx.saltenv()).into()));
     Request::without_hash(&Source::parse(source)?).read(&cx)
-}
-
-/// Words given as a list, or as one text with commas.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct CommaList(pub Vec<String>);
-
-impl FromValue for CommaList {
-    const EXPECTED: &'static str = "a list, or text with commas";
-
-    fn from_value(value: &Value) -> Result<Self, TypeError> {
-        let items = value.parse::<OneOrMany<String>>()?;
-        let words = items.iter().flat_map(|item| item.split(',')).map(str::trim);
-        Ok(Self(words.filter(|word| !word.is_empty()).map(String::from).collect()))
-    }
-
-    fn when_absent() -> Option<Self> {
-        Some(Self::default())
-    }
 }

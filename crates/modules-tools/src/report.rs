@@ -5,13 +5,7 @@ use brine_host::process::Output;
 
 /// What `cmd.run_all` gives.
 pub fn whole_output(output: &Output) -> Reply {
-    let value = map! {
-        "pid" => output.pid,
-        "retcode" => output.code,
-        "stdout" => output.text(),
-        "stderr" => output.error_text(),
-    };
-    Reply::new(value).with_retcode(output.code)
+    Reply::new(output.report()).with_retcode(output.code)
 }
 
 pub fn old_and_new(old: impl Into<Value>, new: impl Into<Value>) -> Map {

@@ -105,6 +105,13 @@ pub fn read_if_exists(path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// A missing file reads as empty.
+pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
+    let path = path.as_ref();
+    String::from_utf8(read_if_exists(path)?.unwrap_or_default())
+        .explain(|| format!("{} is not UTF-8 text", path.display()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! What a program wrote, and how it ended.
 
 use brine_diagnostic::{Diagnostic, Result, error};
+use brine_value::{Map, map};
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
@@ -31,6 +32,19 @@ impl Output {
     /// The lines of [`Output::text`].
     pub fn lines(&self) -> Vec<String> {
         self.text().lines().map(String::from).collect()
+    }
+
+    /// What `cmd.run_all` returns.
+    pub fn report(&self) -> Map {
+        map! { "pid" => self.pid, "retcode" => self.code, "stdout" => self.text(), "stderr" => self.error_text() }
+    }
+
+    /// Like [`Output::success`], but logs a failure.
+    pub fn has_worked(&self) -> bool {
+        if !self.success() {
+            tracing::error!("{}", self.failure());
+        }
+        self.success()
     }
 
     /// Turns anything but success into [`Output::failure`].

@@ -66,7 +66,7 @@ pub fn cluster_create(
 ) -> Reply {
     cluster
         .create(cx, &settings)
-        .map_or_else(|problem| or_empty::<bool>(Err(problem)), |output| describe(&output).into())
+        .map_or_else(|problem| or_empty::<bool>(Err(problem)), |output| output.report().into())
 }
 
 /// Removes a cluster with all its data.
@@ -77,7 +77,7 @@ pub fn cluster_remove(
     /// Stops it if it is running.
     stop: bool,
 ) -> Result<Map> {
-    let mut report = describe(&cluster.remove(cx, stop)?);
+    let mut report = cluster.remove(cx, stop)?.report();
     report.insert("changes", format!("Removed the cluster {}", cluster.key()));
     Ok(report)
 }
@@ -135,10 +135,6 @@ fn clusters(cx: &Context) -> Result<Map> {
         .iter()
         .filter_map(entry)
         .collect())
-}
-
-fn describe(output: &Output) -> Map {
-    map! { "pid" => output.pid, "retcode" => output.code, "stdout" => output.text(), "stderr" => output.error_text() }
 }
 
 impl Cluster {

@@ -3,6 +3,7 @@
 pub mod cluster;
 pub mod database;
 pub mod extension;
+mod grantable;
 pub mod initdb;
 pub mod language;
 mod password;

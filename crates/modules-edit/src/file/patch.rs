@@ -10,7 +10,7 @@ use brine_host::process::Output;
 use brine_modules_file::paths::AbsolutePath;
 use brine_modules_file::template::Templating;
 
-use super::search::{program_reply, program_result, words};
+use super::search::{program_reply, words};
 use super::sources::rendered;
 
 #[derive(Args)]
@@ -65,10 +65,10 @@ pub fn patch_state(
     if trial.success() {
         return Ok(Plan::change(
             "The patch would be applied",
-            program_result(&trial),
+            trial.report(),
             move |cx, outcome| {
                 let output = run(cx, &[])?;
-                outcome.changes = program_result(&output);
+                outcome.changes = output.report();
                 output.checked()?;
                 outcome.say("Applied the patch");
                 Ok(())

@@ -120,11 +120,6 @@ pub fn words(options: &str) -> Result<Vec<String>> {
         .explain(|| format!("the options `{options}` have a quote that is not closed"))
 }
 
-/// What `cmd.run_all` would return.
-pub fn program_result(output: &Output) -> Map {
-    map! { "pid" => output.pid, "retcode" => output.code, "stdout" => output.text(), "stderr" => output.error_text() }
-}
-
 pub fn program_reply(output: &Output) -> Reply {
-    Reply::new(program_result(output)).with_retcode(output.code)
+    Reply::new(output.report()).with_retcode(output.code)
 }

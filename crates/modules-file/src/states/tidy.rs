@@ -4,6 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
 use brine_formats::regex::{Flags, Regex};
+use brine_formats::size::{Kilobyte, unit_factor};
 use brine_function::prelude::*;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -132,25 +133,12 @@ impl FromValue for Size {
     const EXPECTED: &'static str = "a size such as 512 or 10M";
 
     fn from_value(value: &Value) -> Result<Self, TypeError> {
-        let text = value.to_text().to_lowercase();
+        let text = value.to_text();
         let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-        let factor = match unit.trim().split_at_checked(1) {
-            _ if matches!(unit.trim(), "" | "b") => Some(1.0),
-            Some((prefix, suffix @ ("" | "b" | "ib"))) => {
-                let base: f64 = if suffix == "b" { 1000.0 } else { 1024.0 };
-                (1..)
-                    .zip("kmgtpezy".chars())
-                    .find(|(_, known)| prefix.starts_with(*known))
-                    .map(|(power, _)| base.powi(power))
-            }
-            _ => None,
-        };
-        let bytes = number
-            .trim()
-            .parse::<f64>()
-            .ok()
-            .zip(factor)
-            .map(|(number, factor)| (number * factor) as u64);
+        let factor =
+            if unit.is_empty() { Some(1) } else { unit_factor(unit.trim(), Kilobyte::Decimal) };
+        let parts = number.trim().parse::<f64>().ok().zip(factor);
+        let bytes = parts.map(|(number, factor)| (number * factor as f64) as u64);
         bytes.map(Self).ok_or_else(|| TypeError::expected::<Self>(value))
     }
 }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use brine_function::prelude::*;
 use brine_host::fs::realpath;
-use brine_host::process::Command;
 
 use crate::{kernel, operand, record};
 
@@ -131,7 +130,7 @@ pub fn wipe(
     /// The device.
     device: String,
 ) -> Result<bool> {
-    worked(&cx.command("wipefs").args(["-a", operand(&device)?]))
+    Ok(cx.command("wipefs").args(["-a", operand(&device)?]).run()?.has_worked())
 }
 
 /// Grows an ext2, ext3 or ext4 file system to fill its device, and tells whether that worked.
@@ -141,7 +140,7 @@ pub fn resize2fs(
     /// The device.
     device: String,
 ) -> Result<bool> {
-    worked(&cx.command("resize2fs").arg(operand(&device)?))
+    Ok(cx.command("resize2fs").arg(operand(&device)?).run()?.has_worked())
 }
 
 /// Makes a file system on a device, and tells whether that worked.
@@ -172,15 +171,7 @@ pub fn format(
         dos if dos.ends_with("fat") => mkfs.option("-F", fat.map(|bits| bits.to_string())),
         _ => mkfs,
     };
-    worked(&mkfs.arg(operand(&device)?))
-}
-
-fn worked(command: &Command) -> Result<bool> {
-    let output = command.run()?;
-    if !output.success() {
-        tracing::error!("{}", output.failure());
-    }
-    Ok(output.success())
+    Ok(mkfs.arg(operand(&device)?).run()?.has_worked())
 }
 
 #[cfg(test)]

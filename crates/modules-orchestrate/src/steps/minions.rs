@@ -25,7 +25,7 @@ pub struct Minions {
     /// Values that override the returners' settings.
     ret_kwargs: Option<Map>,
     /// Minions that may fail, as a list or with commas.
-    fail_minions: OneOrMany<String>,
+    fail_minions: CommaList,
     /// How many seconds a minion may be silent. One that is working is waited for.
     timeout: Option<Duration>,
     /// Runs on so many minions at a time, or on such a percentage.
@@ -57,7 +57,7 @@ pub struct Results {
 
 impl Minions {
     pub fn may_fail(&self, minion: &str) -> bool {
-        self.fail_minions.iter().flat_map(|ids| ids.split(',')).any(|id| id.trim() == minion)
+        self.fail_minions.0.iter().any(|id| id == minion)
     }
 
     /// Minions that do not return count only if they are `expected`. Listed ids without a key always count.

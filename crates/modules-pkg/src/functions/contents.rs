@@ -94,7 +94,7 @@ pub fn info_installed(
     failhard: bool,
     /// Gives only these details.
     #[arg(keyword)]
-    attr: crate::options::Words,
+    attr: CommaList,
 ) -> Result<Map> {
     let mut packages = match current(cx)?.details(cx, &operands(&names)?) {
         Err(_) if !failhard => Map::new(),

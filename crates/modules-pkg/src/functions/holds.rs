@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
 use crate::holds::{Hold, report};
-use crate::machine::{download, read_text};
+use crate::machine::download;
 use crate::options::Options;
 use crate::provider::apt::{self, Database};
 use crate::provider::current;

@@ -8,7 +8,7 @@ use super::one_or_map;
 use crate::inventory::Packages;
 use crate::machine::utc_time;
 use crate::manager::Manager;
-use crate::options::{Flag, Options, Words};
+use crate::options::{Flag, Options};
 use crate::provider::{apt, current};
 use crate::request::{operand, operands, wildcard_matches};
 use crate::version::{Scheme, without_epoch};
@@ -182,7 +182,7 @@ pub fn show(
     refresh: Flag,
     /// Gives only these fields.
     #[arg(keyword)]
-    filter: Words,
+    filter: CommaList,
 ) -> Result<Map> {
     apt::require(cx, "show control fields")?;
     Manager::new(cx, Options::default())?.refresh(cx, refresh)?;

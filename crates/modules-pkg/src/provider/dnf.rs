@@ -9,7 +9,7 @@ use super::{
     Removal, Step, Versions, collect_available, rpm,
 };
 use crate::inventory::change;
-use crate::options::{Options, Words};
+use crate::options::Options;
 use crate::repo::{self, Repositories};
 use crate::request::Wanted;
 use crate::tool::Tool;
@@ -180,7 +180,7 @@ pub fn tool<'a>(cx: &'a Context, options: &Options) -> Result<Tool<'a>> {
     } else {
         tool.arg("--disablerepo=*").each("--enablerepo", only)
     };
-    let Words(settings) = Value::from(&*options.setopt).parse()?;
+    let CommaList(settings) = Value::from(&*options.setopt).parse()?;
     Ok(tool
         .each("--disableexcludes", &options.disableexcludes)
         .each("--exclude", &*options.exclude)

@@ -231,10 +231,10 @@ pub struct PackageFile {
 pub struct Verification {
     /// Kinds of file to overlook: `config`, `doc`, `ghost`, `license` or `readme`.
     #[arg(keyword)]
-    pub ignore_types: crate::options::Words,
+    pub ignore_types: CommaList,
     /// Options of `rpm --verify` without their dashes, such as `nodeps`.
     #[arg(keyword)]
-    pub verify_options: crate::options::Words,
+    pub verify_options: CommaList,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]

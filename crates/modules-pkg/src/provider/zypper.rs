@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
 use super::{
     Available, Direction, Holding, Holds, PackageFile, Profile, Provider, Refreshed, Removal, Step,
     Versions, collect_available, rpm,
 };
 use crate::inventory::change;
-use crate::machine::read_text;
 use crate::options::Options;
 use crate::repo::{self, Repositories};
 use crate::request::Wanted;

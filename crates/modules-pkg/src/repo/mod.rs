@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use brine_function::prelude::*;
 pub use rpm::RepoFiles;
 
-use crate::options::{Flag, Words};
+use crate::options::Flag;
 
 /// `repo` is a source line or `ppa:owner/name` for apt, and an id or `copr:owner/name` for the others.
 pub trait Repositories: Sync {
@@ -60,7 +60,7 @@ pub struct Settings {
     pub humanname: Option<String>,
     /// The folders of repository files, if not the usual one (dnf, yum, zypper).
     #[arg(keyword)]
-    pub basedir: Words,
+    pub basedir: CommaList,
     /// The environment that a `salt://` key is in.
     #[arg(keyword)]
     pub saltenv: Option<String>,
@@ -87,19 +87,19 @@ pub struct AptSettings {
     pub dist: Option<String>,
     /// The components, in place of the line's (apt).
     #[arg(keyword)]
-    pub comps: Option<Words>,
+    pub comps: Option<CommaList>,
     /// The architectures, in place of the line's (apt).
     #[arg(keyword)]
-    pub architectures: Option<Words>,
+    pub architectures: Option<CommaList>,
     /// The types of a `.sources` entry: `deb`, `deb-src` or both (apt).
     #[arg(keyword)]
-    pub types: Words,
+    pub types: CommaList,
     /// The addresses of a `.sources` entry (apt).
     #[arg(keyword)]
-    pub uris: Words,
+    pub uris: CommaList,
     /// The suites of a `.sources` entry (apt).
     #[arg(keyword)]
-    pub suites: Words,
+    pub suites: CommaList,
     /// The file of the key that signs the repository, if the line names none (apt).
     #[arg(keyword)]
     pub signedby: Option<String>,

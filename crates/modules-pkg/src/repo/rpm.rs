@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
 use super::ini::RepoFile;
 use super::{Drift, Repositories, Settings};
 use crate::inventory::change;
-use crate::machine::{files_in, read_text, remove_file, write_public};
+use crate::machine::{files_in, remove_file, write_public};
 use crate::options::{Flag, Options};
 use crate::provider::{dnf, zypper};
 use crate::request::operand;

@@ -8,11 +8,12 @@ use brine_function::prelude::*;
 use brine_host::fs::{self, Mode, WholeFile};
 
 use super::certificate::{Certificate, Request};
-use super::describe;
-use super::key::{Algorithm, PrivateKey};
+use super::key::Algorithm;
 use super::order::{Order, public_key_of};
-use super::pem::{self, Encoding};
+use super::pem::Encoding;
 use super::policy::{self, Authority};
+use super::private_key::PrivateKey;
+use super::{describe, pem_functions};
 
 pub const ALL: &[Function] = &[
     CREATE_CERTIFICATE,
@@ -20,8 +21,8 @@ pub const ALL: &[Function] = &[
     CREATE_PRIVATE_KEY,
     EXPIRED,
     EXPIRES,
-    GET_PEM_ENTRIES,
-    GET_PEM_ENTRY,
+    pem_functions::GET_PEM_ENTRIES,
+    pem_functions::GET_PEM_ENTRY,
     GET_PRIVATE_KEY_SIZE,
     GET_PUBLIC_KEY,
     GET_SIGNING_POLICY,
@@ -32,7 +33,7 @@ pub const ALL: &[Function] = &[
     VERIFY_PRIVATE_KEY,
     VERIFY_SIGNATURE,
     WILL_EXPIRE,
-    WRITE_PEM,
+    pem_functions::WRITE_PEM,
 ];
 
 #[derive(Args)]
@@ -77,7 +78,7 @@ impl Delivery {
     }
 }
 
-fn write_privately(path: &Path, encoding: Encoding, bytes: &[u8]) -> Result<String> {
+pub fn write_privately(path: &Path, encoding: Encoding, bytes: &[u8]) -> Result<String> {
     WholeFile::at(path).mode_if_new(Mode::new(0o600)).write(bytes)?;
     Ok(format!("{} written to {}", encoding.as_str().to_uppercase(), path.display()))
 }
@@ -290,62 +291,4 @@ fn verify_signature(
         signing_pub_key_passphrase.as_deref(),
     )?;
     Ok(Certificate::load(&certificate)?.signed.is_by(&key))
-}
-
-/// Returns the first PEM entry of a file or a text, with its line breaks mended.
-#[function]
-pub fn get_pem_entry(
-    /// The file or text.
-    text: Value,
-    /// The label to look for, such as `CERTIFICATE`.
-    pem_type: Option<String>,
-) -> Result<String> {
-    let blocks = pem::blocks(&pem::load(&text)?);
-    let found =
-        blocks.iter().find(|block| pem_type.as_ref().is_none_or(|label| *label == block.label));
-    found.map(pem::Block::text).ok_or_else(|| {
-        error!("it holds no PEM entry of {}", pem_type.as_deref().unwrap_or("any type"))
-    })
-}
-
-/// Returns the first PEM entry of each of several files.
-#[function]
-fn get_pem_entries(
-    /// A pattern of paths.
-    glob_path: PathBuf,
-) -> Map {
-    fs::glob(glob_path)
-        .iter()
-        .filter_map(|path| Some((path, get_pem_entry(path.into(), None).ok()?)))
-        .collect()
-}
-
-/// Writes a PEM entry to a file, which is private if new.
-#[function]
-fn write_pem(
-    /// The entry.
-    text: Value,
-    /// The file.
-    path: PathBuf,
-    /// If false, a certificate leaves the file's private key and DH parameters in place.
-    #[arg(default = true)]
-    overwrite: bool,
-    /// The label that the entry must have.
-    pem_type: Option<String>,
-) -> Result<String> {
-    let keeps = !overwrite && pem_type.as_deref() == Some("CERTIFICATE");
-    let old = if keeps {
-        pem::blocks(&fs::read_if_exists(&path)?.unwrap_or_default())
-    } else {
-        Vec::new()
-    };
-    let kept = |label| {
-        old.iter()
-            .filter(|block| block.label.ends_with(label))
-            .map(pem::Block::text)
-            .collect::<String>()
-    };
-    let content =
-        [kept("PRIVATE KEY"), get_pem_entry(text, pem_type)?, kept("DH PARAMETERS")].concat();
-    write_privately(&path, Encoding::Pem, content.as_bytes())
 }

@@ -10,9 +10,12 @@ mod general_name;
 mod key;
 mod managed;
 mod name;
+mod old_names;
 mod order;
 mod pem;
+mod pem_functions;
 mod policy;
+mod private_key;
 mod states;
 
 use brine_function::Module;

@@ -13,45 +13,11 @@ use super::certificate::{
 use super::der::{self, constructed, oid, sequence, tagged};
 use super::encryption::random;
 use super::extension::{Extension, KINDS, Parties};
-use super::key::{PrivateKey, PublicKey};
+use super::key::PublicKey;
 use super::name::{ATTRIBUTES, Name};
+use super::old_names::modernised;
 use super::pem::{self, Encoding};
-
-const OLD_NAMES: [(&str, &str); 18] = [
-    ("algorithm", "digest"),
-    ("commonName", "CN"),
-    ("localityName", "L"),
-    ("stateOrProvinceName", "ST"),
-    ("organizationName", "O"),
-    ("organizationUnitName", "OU"),
-    ("givenName", "GN"),
-    ("surname", "SN"),
-    ("Email", "MAIL"),
-    ("emailAddress", "MAIL"),
-    ("serialNumber", "SERIALNUMBER"),
-    ("X509v3 Basic Constraints", "basicConstraints"),
-    ("X509v3 Key Usage", "keyUsage"),
-    ("X509v3 Extended Key Usage", "extendedKeyUsage"),
-    ("X509v3 Subject Key Identifier", "subjectKeyIdentifier"),
-    ("X509v3 Authority Key Identifier", "authorityKeyIdentifier"),
-    ("X509v3 Subject Alternative Name", "subjectAltName"),
-    ("issuserAltName", "issuerAltName"),
-];
-
-/// Gives arguments today's names, and drops those that are null.
-pub fn modernised(arguments: &Map) -> Map {
-    let name = |key: &Value| {
-        OLD_NAMES
-            .iter()
-            .find(|(old, _)| key == old)
-            .map_or_else(|| key.clone(), |(_, new)| new.into())
-    };
-    arguments
-        .iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(key, value)| (name(key), value))
-        .collect()
-}
+use super::private_key::PrivateKey;
 
 /// Bound after a signing policy has had its say, so callers declare these as their remaining arguments.
 #[derive(Args)]

@@ -4,7 +4,8 @@ use brine_function::prelude::*;
 
 use super::certificate::{Certificate, Request};
 use super::name::ATTRIBUTES;
-use super::order::{Order, modernised};
+use super::old_names::modernised;
+use super::order::Order;
 use super::pem::Encoding;
 
 /// What only the authority's own policy may set: each reads or writes its files.

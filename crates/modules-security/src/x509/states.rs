@@ -4,12 +4,13 @@ use brine_function::State;
 use brine_function::prelude::*;
 
 use super::certificate::{Certificate, Request};
-use super::functions::{KeyOrder, get_pem_entry};
-use super::key::{PrivateKey, Unreadable};
+use super::functions::KeyOrder;
 use super::managed::ManagedFile;
 use super::order::Order;
 use super::pem::Encoding;
+use super::pem_functions::get_pem_entry;
 use super::policy::Authority;
+use super::private_key::{PrivateKey, Unreadable};
 
 pub const ALL: &[State] = &[CERTIFICATE_MANAGED, CSR_MANAGED, PEM_MANAGED, PRIVATE_KEY_MANAGED];
 

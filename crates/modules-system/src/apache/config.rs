@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use brine_function::prelude::*;
 use brine_function::{Function, State};
 use brine_host::fs::WholeFile;
-
-use crate::machine::read_text;
+use brine_host::fs::read_text;
 
 pub const FUNCTIONS: &[Function] = &[CONFIG];
 pub const STATES: &[State] = &[CONFIGFILE];

@@ -8,7 +8,6 @@ use brine_function::prelude::*;
 
 use super::table::{Job, Schedule, Table};
 use super::{edit, install, read};
-use crate::machine::report;
 
 pub const ALL: &[Function] = &[
     GET_ENTRY,
@@ -251,5 +250,5 @@ fn write_cron_file_verbose(
 ) -> Result<Reply> {
     let content = fs::read(&path).explain(|| format!("cannot read {}", path.display()))?;
     let output = install(cx, &user, content)?;
-    Ok(Reply::new(report(&output)).with_retcode(output.code))
+    Ok(Reply::new(output.report()).with_retcode(output.code))
 }

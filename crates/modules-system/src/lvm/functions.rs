@@ -6,7 +6,7 @@ use brine_host::fs::realpath;
 use brine_host::process::Command;
 
 use super::report::{Layer, lvm_tool};
-use crate::machine::{CommaList, operand};
+use crate::machine::operand;
 
 pub const ALL: &[Function] = &[
     LVCREATE, LVDISPLAY, LVREMOVE, LVRESIZE, PVCREATE, PVDISPLAY, PVREMOVE, VGCREATE, VGDISPLAY,

@@ -10,7 +10,6 @@ use super::functions::{
     vgremove, volume_path,
 };
 use super::report::{EXTENTS, GROUP_NAME, Layer, SECTORS};
-use crate::machine::CommaList;
 
 pub const ALL: &[State] = &[LV_ABSENT, LV_PRESENT, PV_ABSENT, PV_PRESENT, VG_ABSENT, VG_PRESENT];
 

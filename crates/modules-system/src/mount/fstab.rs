@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
-use crate::machine::{editing, join_lines, read_text, write_text};
+use crate::machine::{editing, join_lines, write_text};
 
 /// One device of these types may be mounted in many places, so the place tells entries apart.
 const SHARED_DEVICE_TYPES: &str = "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs nfs4 glusterfs btrfs ceph";

@@ -7,15 +7,15 @@ use brine_function::prelude::*;
 use brine_host::accounts;
 use brine_host::fs::{NewFolders, Owner};
 
-use super::active::{self, Mount, mounted_at, swap_path};
-use super::fstab::{self, Entry, Field, Standing, unescape};
-use super::record;
-use crate::machine::{CommaList, operand, tool};
+use super::active::{self, Mount, mounted_at};
+use super::fstab::unescape;
+use super::{record, swap, table};
+use crate::machine::{operand, tool};
 
 pub const ALL: &[Function] = &[
     ACTIVE,
     DELETE_MOUNT_CACHE,
-    FSTAB,
+    table::FSTAB,
     GET_DEVICE_FROM_PATH,
     GET_MOUNT_FROM_PATH,
     IS_FUSE_EXEC,
@@ -23,11 +23,11 @@ pub const ALL: &[Function] = &[
     MOUNT,
     READ_MOUNT_CACHE,
     REMOUNT,
-    RM_FSTAB,
-    SET_FSTAB,
-    SWAPOFF,
-    SWAPON,
-    SWAPS,
+    table::RM_FSTAB,
+    table::SET_FSTAB,
+    swap::SWAPOFF,
+    swap::SWAPON,
+    swap::SWAPS,
     UMOUNT,
     WRITE_MOUNT_CACHE,
 ];
@@ -170,75 +170,6 @@ fn get_device_from_path(
     Ok(active::holding(&path)?.device)
 }
 
-/// Returns the table's entries by mount point. A repeated one gets an underscore added.
-#[function]
-fn fstab(
-    /// The table.
-    #[arg(default = "/etc/fstab")]
-    config: PathBuf,
-) -> Result<Map> {
-    let mut table = Map::new();
-    for Entry { device, mut name, kind, options, dump, pass } in fstab::entries(&config)? {
-        while table.contains_key(&name) {
-            name.push('_');
-        }
-        let options: List = options.split(',').collect();
-        table.insert(name, map! { "device" => device, "fstype" => kind, "opts" => options, "dump" => dump, "pass" => pass });
-    }
-    Ok(table)
-}
-
-/// Adds or updates an entry of the table, and returns `new`, `change` or `present`.
-#[function(lenient)]
-#[expect(clippy::too_many_arguments, reason = "these are Salt's")]
-fn set_fstab(
-    /// The mount point.
-    name: String,
-    /// The device.
-    device: String,
-    /// The type of file system.
-    fstype: String,
-    /// The options, as a list or with commas.
-    opts: CommaList,
-    /// The fifth field.
-    #[arg(default = 0)]
-    dump: u32,
-    /// When `fsck` checks it at boot; 0 for never.
-    #[arg(default = 0)]
-    pass_num: u32,
-    /// The table.
-    #[arg(default = "/etc/fstab")]
-    config: PathBuf,
-    /// Only say what would be done.
-    test: bool,
-    /// The fields that tell an existing entry for the same thing; by default the device, or for some types the mount point.
-    match_on: OneOrMany<Field>,
-    /// Leave an existing entry as it is.
-    not_change: bool,
-) -> Result<&'static str> {
-    let entry = Entry::new(&name, &device, &fstype, &opts.0, [dump, pass_num])?;
-    let standing = match entry.standing(&config, &match_on)? {
-        Standing::Different if not_change => Standing::Present,
-        standing if test => standing,
-        _ => entry.put(&config, &match_on)?,
-    };
-    Ok(standing.as_str())
-}
-
-/// Removes an entry from the table.
-#[function]
-fn rm_fstab(
-    /// The mount point.
-    name: String,
-    /// The device; null for any.
-    device: Option<String>,
-    /// The table.
-    #[arg(default = "/etc/fstab")]
-    config: PathBuf,
-) -> Result<bool> {
-    fstab::remove(&config, &name, device.as_deref()).map(|()| true)
-}
-
 /// Mounts a file system.
 #[function]
 fn mount(
@@ -298,45 +229,6 @@ fn is_fuse_exec(
 ) -> Result<bool> {
     let Some(program) = cx.which(cmd) else { return Ok(false) };
     Ok(tool(cx, "ldd", "the C library")?.arg(program).run()?.text().contains("libfuse"))
-}
-
-/// Returns the swap areas in use.
-#[function]
-fn swaps() -> Result<Map> {
-    active::swaps()
-}
-
-/// Starts using a swap area, and returns its `stats` and whether it is `new`.
-#[function]
-pub fn swapon(
-    cx: &Context,
-    /// The device or file.
-    name: String,
-    /// Areas with a higher priority are used first.
-    priority: Option<i32>,
-) -> Result<Map> {
-    let path = swap_path(cx, &name)?;
-    let is_new = !swaps()?.contains_key(&path);
-    if is_new {
-        let priority = priority.map(|priority| priority.to_string());
-        tool(cx, "swapon", "util-linux")?.arg(operand(&name)?).option("-p", priority).succeed()?;
-    }
-    let stats =
-        swaps()?.remove(&path).explain(|| format!("the kernel does not use {name} as swap"))?;
-    Ok(map! { "stats" => stats, "new" => is_new })
-}
-
-/// Stops using a swap area. Returns null if it was not in use.
-#[function]
-fn swapoff(
-    cx: &Context,
-    /// The device or file.
-    name: String,
-) -> Result<Option<bool>> {
-    if !swaps()?.contains_key(&swap_path(cx, &name)?) {
-        return Ok(None);
-    }
-    tool(cx, "swapoff", "util-linux")?.arg(operand(&name)?).succeed().map(|_| Some(true))
 }
 
 /// Returns how `mount.mounted` last mounted a place.

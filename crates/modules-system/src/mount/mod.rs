@@ -7,6 +7,8 @@ mod mounted;
 mod options;
 mod record;
 mod states;
+mod swap;
+mod table;
 
 use brine_function::Module;
 

@@ -13,7 +13,6 @@ use super::functions::{Request, unmount};
 use super::options::{Comparison, shown};
 use super::record;
 use super::states::{persist_entry, without_last_slash};
-use crate::machine::CommaList;
 
 #[derive(Args)]
 pub struct Wanted {

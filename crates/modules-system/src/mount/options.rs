@@ -6,7 +6,6 @@ use brine_function::prelude::*;
 use brine_host::accounts;
 
 use super::active::Mount;
-use crate::machine::CommaList;
 
 /// Options that only `mount` or a helper reads, with or without a value.
 const NEVER_SHOWN: &str = "_netdev actimeo auto backup-volfile-servers bg bind comment credentials \

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use brine_formats::{json, yaml};
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 use brine_host::fs::{Mode, WholeFile, makedirs};
 
-use crate::machine::{editing, read_text};
+use crate::machine::editing;
 
 const VERSION: i64 = 1;
 

@@ -7,10 +7,11 @@ use brine_function::prelude::*;
 
 use super::active::{mounted_at, swap_path, swaps, tagged};
 use super::fstab::{self, Entry, Field, Standing};
-use super::functions::{Request, check_device, swapon, unmount};
+use super::functions::{Request, check_device, unmount};
 use super::mounted::MOUNTED;
 use super::record;
-use crate::machine::{CommaList, operand, tool};
+use super::swap::swapon;
+use crate::machine::{operand, tool};
 
 pub const ALL: &[State] = &[FSTAB_ABSENT, FSTAB_PRESENT, MOUNTED, SWAP, UNMOUNTED];
 

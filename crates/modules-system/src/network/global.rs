@@ -1,10 +1,11 @@
 //! The network settings that belong to no interface.
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
 use super::options::Options;
 use super::{Edit, Flavour, lines_in};
-use crate::machine::{first_word, join_lines, put_line, read_text, variable};
+use crate::machine::{first_word, join_lines, put_line, variable};
 
 const RED_HAT_FILE: &str = "/etc/sysconfig/network";
 const DEFAULTS_FILE: &str = "/etc/default/networking";

@@ -133,7 +133,7 @@ impl Edit {
 }
 
 fn lines_in(path: &Path) -> Result<Vec<String>> {
-    crate::machine::read_text(path).map(|text| lines_of(&text))
+    brine_host::fs::read_text(path).map(|text| lines_of(&text))
 }
 
 fn lines_of(text: &str) -> Vec<String> {

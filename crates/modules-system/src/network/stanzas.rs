@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use brine_function::prelude::*;
 use brine_host::fs::glob;
+use brine_host::fs::read_text;
 
 use super::Edit;
-use crate::machine::{first_word, join_lines, read_text};
+use crate::machine::{first_word, join_lines};
 
 const MAIN_FILE: &str = "/etc/network/interfaces";
 const FOLDER: &str = "/etc/network/interfaces.d";

@@ -7,7 +7,7 @@ use brine_function::{Function, State};
 use brine_host::process::Command;
 
 use super::{Switch, listed, policy_tool};
-use crate::machine::{first_word, operand, worked};
+use crate::machine::{first_word, operand};
 
 pub const FUNCTIONS: &[Function] = &[GETSEBOOL, LIST_SEBOOL, SETSEBOOL, SETSEBOOLS];
 pub const STATES: &[State] = &[BOOLEAN];
@@ -101,7 +101,7 @@ fn setsebools(
     /// Keep the values after a reboot.
     persist: bool,
 ) -> Result<bool> {
-    worked(&setter(cx, &pairs, persist)?)
+    Ok(setter(cx, &pairs, persist)?.run()?.has_worked())
 }
 
 fn setter(cx: &Context, pairs: &BTreeMap<String, Switch>, persist: bool) -> Result<Command> {

@@ -5,7 +5,7 @@ use brine_function::{Function, State};
 use brine_host::process::Output;
 
 use super::{listed, policy_tool, reply};
-use crate::machine::{operand, report};
+use crate::machine::operand;
 
 pub const FUNCTIONS: &[Function] = &[
     FCONTEXT_ADD_POLICY,
@@ -246,7 +246,7 @@ fn fcontext_policy_is_applied(cx: &Context, #[arg(flatten)] tree: Tree) -> Resul
 fn fcontext_apply_policy(cx: &Context, #[arg(flatten)] tree: Tree) -> Result<Reply> {
     let changes = tree.mislabelled(cx)?;
     let output = tree.restorecon(cx, ["-v", "-F"])?;
-    let mut answer = report(&output);
+    let mut answer = output.report();
     answer.extend((output.success() && !changes.is_empty()).then_some(("changes", changes)));
     Ok(Reply::new(answer).with_retcode(output.code))
 }

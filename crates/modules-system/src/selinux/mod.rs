@@ -10,7 +10,7 @@ use brine_function::prelude::*;
 use brine_function::{Function, Module, State};
 use brine_host::process::{Command, Output};
 
-use crate::machine::{report, tool};
+use crate::machine::tool;
 
 pub const BOOLEANS: Module = part(booleans::FUNCTIONS, booleans::STATES);
 pub const FILES: Module = part(files::FUNCTIONS, files::STATES);
@@ -54,5 +54,5 @@ fn listed(cx: &Context, subject: &'static str) -> Result<String> {
 }
 
 fn reply(output: &Output) -> Reply {
-    Reply::new(report(output)).with_retcode(output.code)
+    Reply::new(output.report()).with_retcode(output.code)
 }

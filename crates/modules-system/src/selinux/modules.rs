@@ -8,7 +8,7 @@ use brine_function::{Function, State};
 use brine_host::process::Command;
 
 use super::{Switch, policy_tool};
-use crate::machine::{operand, worked};
+use crate::machine::operand;
 
 pub const FUNCTIONS: &[Function] = &[GETSEMOD, INSTALL_SEMOD, LIST_SEMOD, REMOVE_SEMOD, SETSEMOD];
 pub const STATES: &[State] = &[MODULE, MODULE_INSTALL, MODULE_REMOVE];
@@ -129,7 +129,7 @@ fn setsemod(
     /// `enabled` or `disabled`.
     state: Switch,
 ) -> Result<bool> {
-    worked(&switcher(cx, &module, state)?)
+    Ok(switcher(cx, &module, state)?.run()?.has_worked())
 }
 
 /// Installs a module, and tells whether that worked.
@@ -139,7 +139,7 @@ fn install_semod(
     /// The module's file, as a path or a `salt://` path.
     module_path: String,
 ) -> Result<bool> {
-    worked(&installer(cx, &module_path)?)
+    Ok(installer(cx, &module_path)?.run()?.has_worked())
 }
 
 /// Removes a module, and tells whether that worked.
@@ -149,7 +149,7 @@ fn remove_semod(
     /// The module.
     module: String,
 ) -> Result<bool> {
-    worked(&remover(cx, &module)?)
+    Ok(remover(cx, &module)?.run()?.has_worked())
 }
 
 fn switch_of(cx: &Context, name: &str) -> Result<Switch> {

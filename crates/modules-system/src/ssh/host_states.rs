@@ -7,8 +7,9 @@ use brine_function::prelude::*;
 use brine_host::digest::Algorithm;
 
 use super::Fingerprints;
-use super::host_functions::{Trust, file_of, rm_known_host};
+use super::host_functions::{file_of, rm_known_host};
 use super::known_hosts::{address, describe, entries_for};
+use super::trust::Trust;
 
 pub const ALL: &[State] = &[ABSENT, PRESENT];
 

@@ -8,6 +8,7 @@ mod host_states;
 mod key_file;
 mod known_hosts;
 mod own_keys;
+mod trust;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import faulthandler
 import logging
-import os
 import signal
 import sys
-from typing import IO, Any, Iterator
+from typing import IO, Any
 
 from brine import codec, failures, loader, requests, scope, shims
 from brine.channel import Message, channel
+from salt.utils.files import set_umask
 
 #: How long threads that user code left running may keep the interpreter alive.
 GRACE_SECONDS = 2
@@ -41,21 +40,11 @@ def _reply(request: Message) -> bytes:
         if _generations and _generations != [request["generation"]]:
             loader.forget()
         _generations[:] = [request["generation"]]
-        with _umask(request["umask"]), loader.state_dunders(requests.state_dunders(request)):
+        with set_umask(request["umask"]), loader.state_dunders(requests.state_dunders(request)):
             return codec.encode({"value": getattr(requests, request["do"])(request)})
     # Even `sys.exit` ends only the call.
     except BaseException as error:
         return codec.encode({"error": failures.describe(error, request["path"], request.get("secret", False))})
-
-
-@contextlib.contextmanager
-def _umask(mask: int | None) -> Iterator[None]:
-    old = None if mask is None else os.umask(mask)
-    try:
-        yield
-    finally:
-        if old is not None:
-            os.umask(old)
 
 
 class _ToBrine(logging.Handler):

@@ -5,10 +5,8 @@ mod remote;
 
 use std::fmt;
 use std::io::Read;
-use std::net::{TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result};
 use brine_formats::shell::quote;
@@ -16,8 +14,6 @@ use brine_host::fs::Mode;
 use brine_host::process::{Command, Output};
 
 pub use remote::Remote;
-
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 /// Text that `Debug` does not show.
 #[derive(Clone)]
@@ -113,26 +109,6 @@ impl Connection {
         Remote::start(self.ssh()?, command, self.sudo.as_ref())
     }
 
-    /// Waits until the port takes connections from this machine. It knows nothing of jump hosts.
-    pub fn wait_for_port(&self, limit: Duration) -> Result<()> {
-        let (host, port) = (self.host.as_str(), self.port.unwrap_or(22));
-        let connect = || {
-            let mut outcome = Err(std::io::ErrorKind::AddrNotAvailable.into());
-            for address in (host, port).to_socket_addrs()? {
-                let patience = limit.clamp(RETRY_PAUSE, Duration::from_secs(5));
-                outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, patience));
-            }
-            Ok(outcome.map(drop)?)
-        };
-        keep_trying(limit, connect).explain(|| format!("port {port} of {host} did not open"))
-    }
-
-    /// Waits until a command can be run, as on a new machine that has yet to install its keys.
-    pub fn wait_for_login(&self, limit: Duration) -> Result<()> {
-        keep_trying(limit, || self.run("true")?.checked().map(drop))
-            .explain(|| format!("cannot log in to {}", self.host))
-    }
-
     /// Everything but the remote command. Of two values for an option, ssh takes the first.
     fn ssh(&self) -> Result<Command> {
         let mut ssh = match (&self.password, &self.key_passphrase) {
@@ -168,32 +144,9 @@ impl Connection {
     }
 }
 
-fn keep_trying(limit: Duration, attempt: impl Fn() -> Result<()>) -> Result<()> {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            Err(_) if start.elapsed() < limit => thread::sleep(RETRY_PAUSE),
-            outcome => return outcome,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::net::TcpListener;
-
     use super::*;
-
-    #[test]
-    fn waits_for_a_port() {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = Some(listener.local_addr().unwrap().port());
-        let connection = Connection { host: "127.0.0.1".into(), port, ..Connection::default() };
-        connection.wait_for_port(Duration::from_secs(5)).unwrap();
-        drop(listener);
-        let problem = connection.wait_for_port(Duration::ZERO).unwrap_err();
-        assert!(problem.message().contains("did not open"), "{problem}");
-    }
 
     #[test]
     fn secrets_stay_off_the_command_line() {

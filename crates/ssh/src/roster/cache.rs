@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use brine_formats::ip::Class;
 use brine_function::prelude::*;
-use brine_store::{Keys, Store, targeting};
+use brine_store::{Cluster, Keys, Store, targeting};
 use brine_target::Kind;
 use ipnet::IpNet;
 
@@ -19,8 +19,14 @@ struct Known {
 
 pub fn entries(cx: &Context, kind: Kind, expression: &str) -> Result<Map> {
     let config = cx.config();
-    let Some(store) = Store::open_to_read(&config.cachedir)? else { return Ok(Map::new()) };
-    let keys = Keys::new(config.setting::<PathBuf>("pki_dir")?.unwrap_or_default());
+    let cluster = Cluster::configured(config)?;
+    let store = match &cluster {
+        Some(cluster) => Some(cluster.store().clone()),
+        None => Store::open_to_read(&config.cachedir)?,
+    };
+    let Some(store) = store else { return Ok(Map::new()) };
+    let keys =
+        Keys::new(config.setting::<PathBuf>("pki_dir")?.unwrap_or_default()).shared_in(cluster);
     let fleet = targeting::Fleet { keys: &keys, store: &store, nodegroups: &config.nodegroups };
     let selector = fleet.parse(kind.as_str(), &expression.into(), None)?;
     let usual =

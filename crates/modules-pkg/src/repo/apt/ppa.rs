@@ -1,11 +1,12 @@
 //! Ubuntu's personal package archives.
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
 use super::keys::{self, Keyring};
 use super::sources::FOLDER;
 use super::{AptSources, write};
-use crate::machine::{download, read_text};
+use crate::machine::download;
 use crate::options::Options;
 use crate::provider::apt::tool;
 use crate::repo::{AptSettings, Repositories, Settings};

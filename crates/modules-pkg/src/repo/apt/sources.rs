@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use brine_function::prelude::*;
+use brine_host::fs::read_text;
 
 use super::entry::{ARCH, Entry, SIGNED_BY, TRUSTED};
-use crate::machine::{files_in, read_text, remove_file, write_public};
+use crate::machine::{files_in, remove_file, write_public};
 
 pub const MAIN_FILE: &str = "/etc/apt/sources.list";
 pub const FOLDER: &str = "/etc/apt/sources.list.d";
