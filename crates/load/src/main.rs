@@ -55,7 +55,7 @@ struct Options {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "ping,jobs,slow-job,pillar,highstate,rotation,restart"
+        default_value = "idle,ping,jobs,slow-job,pillar,highstate,rotation,restart"
     )]
     scenarios: Vec<Scenario>,
     /// A line for the master's configuration, such as 'worker_threads: 2'

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use brine_diagnostic::{Result, bail, error};
 use brine_value::Value;
+use brine_wire::link::HEARTBEAT;
 use clap::ValueEnum;
 
 use crate::keys::KeyPair;
@@ -28,6 +29,8 @@ const LOG_LINES: usize = 5;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Scenario {
+    /// Nothing but heartbeats
+    Idle,
     /// `test.ping` of all
     Ping,
     /// Many jobs, with the master's memory watched
@@ -75,6 +78,7 @@ impl Trial<'_> {
         self.connect()?;
         for scenario in &self.options.scenarios {
             match scenario {
+                Scenario::Idle => self.idle(),
                 Scenario::Ping => self.ping(),
                 Scenario::Jobs => self.many_jobs(),
                 Scenario::SlowJob => self.slow_job(),
@@ -108,6 +112,14 @@ impl Trial<'_> {
         self.report.note("start: master's memory without minions", empty, "MB");
         self.note_memory("start")?;
         self.report.note("start: master's open files", self.master.descriptors()? as f64, "");
+        Ok(())
+    }
+
+    fn idle(&mut self) -> Result<()> {
+        let cpu = self.master.cpu()?;
+        thread::sleep(HEARTBEAT);
+        let share = (self.master.cpu()? - cpu).div_duration_f64(HEARTBEAT);
+        self.report.note("idle: master's CPU", share * 100.0, "% of a core");
         Ok(())
     }
 
@@ -164,7 +176,8 @@ impl Trial<'_> {
             return Ok(());
         }
         let cpu = self.master.cpu()?;
-        let returns = count_of(self.site, &["--timeout=1", "*", "test.sleep", "3"], &true.into())?;
+        let returns =
+            count_of(self.site, &["--timeout=1", "*", "load.run_until_asked_twice"], &true.into())?;
         self.report.exactly("slow job: minions that returned", returns, self.fleet.size());
         self.note_cpu("slow job", cpu)
     }
@@ -197,7 +210,7 @@ impl Trial<'_> {
         let returns = thread::scope(|scope| {
             let first_job =
                 scope.spawn(|| count_of(site, &[PATIENT, "*", "test.ping"], &true.into()));
-            self.watch_recovery("rotation", started, cpu)?;
+            self.watch_recovery("rotation", started, cpu, || first_job.is_finished())?;
             joined(first_job)
         })?;
         self.report.exactly("rotation: returns of the first job", returns, self.fleet.size());
@@ -211,16 +224,22 @@ impl Trial<'_> {
         self.fleet.forget_readiness();
         self.master = self.site.start_master()?;
         self.report.note("restart: the master takes commands again", seconds_since(started), "s");
-        self.watch_recovery("restart", started, Duration::ZERO)?;
+        self.watch_recovery("restart", started, Duration::ZERO, || true)?;
         let returns = self.ping_of("*")?;
         self.report.exactly("restart: minions that return afterwards", returns, self.fleet.size());
         Ok(())
     }
 
     /// Waits until all are back, and meanwhile pings those that are, one at a time.
-    fn watch_recovery(&mut self, name: &str, started: Instant, cpu: Duration) -> Result<()> {
+    fn watch_recovery(
+        &mut self,
+        name: &str,
+        started: Instant,
+        cpu: Duration,
+        is_done: impl Fn() -> bool,
+    ) -> Result<()> {
         let (mut probes, mut answered, mut slowest) = (0, 0, 0f64);
-        let is_whole = || Ok(self.fleet.ready().count() == self.fleet.size());
+        let is_whole = || Ok(is_done() && self.fleet.ready().count() == self.fleet.size());
         while started.elapsed() < GIVING_UP {
             if let Some(id) = fastrand::choice(self.fleet.ready().collect::<Vec<_>>()) {
                 let asked = Instant::now();

@@ -6,12 +6,19 @@ use brine_diagnostic::{Explain, Result, bail};
 use brine_host::accounts;
 use brine_wire::control::{self, HEADER_BYTES, Job, Refusal, Request, Update, Wait};
 use brine_wire::extras;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 use tokio::net::UnixStream;
+use tokio::net::unix::WriteHalf;
+use tokio::sync::mpsc;
+use tokio::task::coop::unconstrained;
 
 use crate::jobs::{Asker, Follower};
 use crate::net::patiently;
 use crate::{Master, bus};
+
+/// With this many updates unread, reports of progress are left out.
+const LONG_BACKLOG: usize = 1000;
+const WRITE_BYTES: usize = 32 << 10;
 
 pub fn serve(master: &Arc<Master>) -> Result<()> {
     let others_may_ask = master.settings.publisher_acl.names().next().is_some();
@@ -100,18 +107,39 @@ async fn publish(
         Some(wait) => wait,
     };
 
-    let mut follower = Follower::publish(master, &planned, wait).await?;
+    let follower = Follower::publish(master, &planned, wait).await?;
     send(stream, &targeted).await?;
-    loop {
-        let update = tokio::select! {
-            update = follower.next() => update?,
-            _ = stream.read_u8() => bail!("the command has stopped waiting"),
-        };
-        match update {
-            Some(update) => send(stream, &update).await?,
-            None => return Ok(Update::Finished),
+    let (mut asker, mut writer) = stream.split();
+    let (frames, backlog) = mpsc::channel(2 * planned.minions.len() + LONG_BACKLOG);
+    // Neither side is cut short by the other, so a frame is never left half written.
+    let relay = async { tokio::join!(encode(follower, frames), write_out(backlog, &mut writer)) };
+    tokio::select! {
+        // With the scheduler's usual share of turns, this one task would fall behind thousands of connections.
+        (followed, written) = unconstrained(relay) => written.and(followed).map(|()| Update::Finished),
+        _ = asker.read_u8() => bail!("the command has stopped waiting"),
+    }
+}
+
+/// Returns wait for a slow reader as frames, which take a fraction of the memory.
+async fn encode(mut follower: Follower, frames: mpsc::Sender<Vec<u8>>) -> Result<()> {
+    while let Some(update) = follower.next().await? {
+        let is_behind = frames.max_capacity() - frames.capacity() > LONG_BACKLOG;
+        if !(is_behind && matches!(update, Update::Progress { .. })) {
+            frames.send(control::frame(&update)?).await?;
         }
     }
+    Ok(())
+}
+
+async fn write_out(mut backlog: mpsc::Receiver<Vec<u8>>, stream: &mut WriteHalf<'_>) -> Result<()> {
+    let mut stream = BufWriter::with_capacity(WRITE_BYTES, stream);
+    while let Some(frame) = backlog.recv().await {
+        stream.write_all(&frame).await?;
+        if backlog.is_empty() {
+            stream.flush().await?;
+        }
+    }
+    Ok(())
 }
 
 impl Master {

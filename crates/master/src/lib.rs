@@ -14,6 +14,7 @@ mod journal;
 mod metrics;
 mod net;
 mod presence;
+mod queues;
 mod requests;
 mod roster;
 mod salt_files;
@@ -78,7 +79,7 @@ struct Master {
     publish_keys: salt_files::PublishKeys,
     /// Held while a key's standing is decided, so that two sign-ins cannot both claim an id.
     admitting: Mutex<()>,
-    slow_work: Semaphore,
+    queues: queues::Queues,
     peer_runners: Semaphore,
 }
 
@@ -98,7 +99,8 @@ pub fn run(config: Arc<Config>, library: Box<dyn Library>, started: impl FnOnce(
     database.iter().try_for_each(cluster::await_database)?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .max_blocking_threads(settings.worker_threads() + PEER_RUNNERS + SPARE_THREADS)
+        // Pillars and sign-ins each have threads of their own.
+        .max_blocking_threads(2 * settings.worker_threads() + PEER_RUNNERS + SPARE_THREADS)
         .thread_stack_size(STACK_BYTES)
         .build()?;
     let ended = runtime.block_on(serve(config, settings, database, library, started));
@@ -182,7 +184,7 @@ impl Master {
             hashes: requests::Hashes::default(),
             publish_keys: salt_files::PublishKeys::write(&config.cachedir, &settings)?,
             admitting: Mutex::default(),
-            slow_work: Semaphore::new(settings.worker_threads()),
+            queues: queues::Queues::new(settings.worker_threads()),
             peer_runners: Semaphore::new(PEER_RUNNERS),
             config,
             settings,
@@ -203,27 +205,17 @@ impl Master {
         tokio::task::spawn_blocking(move || work(&master)).await?
     }
 
-    /// Like `offload`, for RSA and pillar. It queues, first come first served, and dropping the future leaves the queue.
-    async fn offload_slow<T: Send + 'static>(
+    /// Work goes on after its asker has left, so the work itself gives the turn back.
+    async fn offload_in_turn<T: Send + 'static>(
         self: &Arc<Self>,
+        turn: queues::Turn,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.slow_work.acquire().await?;
-        turn.forget();
-        self.offload(|master| {
-            let _turn = ReturnsPermit(&master.slow_work);
+        self.offload(move |master| {
+            let _turn = turn;
             work(master)
         })
         .await
-    }
-}
-
-/// Work goes on after its asker has left, so the work itself gives its turn back.
-struct ReturnsPermit<'a>(&'a Semaphore);
-
-impl Drop for ReturnsPermit<'_> {
-    fn drop(&mut self) {
-        self.0.add_permits(1);
     }
 }
 

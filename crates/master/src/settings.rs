@@ -36,7 +36,7 @@ pub struct Settings {
     /// The largest message, in bytes.
     #[arg(default = Limits::DEFAULT_BYTES)]
     pub max_message_size: usize,
-    /// How many pillars and sign-ins are worked on at once.
+    /// How many pillars are compiled at once, and at most how many sign-ins are worked on beside them.
     worker_threads: usize,
     /// The folder of local sockets.
     pub sock_dir: PathBuf,

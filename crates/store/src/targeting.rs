@@ -1,6 +1,7 @@
 //! Which accepted minions a target names, judged by their ids and by the data that they last reported.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use brine_diagnostic::{Explain, Result};
 use brine_names::MinionId;
@@ -69,6 +70,13 @@ impl Fleet<'_> {
             .filter(|id| !is_accepted(id))
             .map(String::from)
             .collect();
+        // Asking the target about each minion would walk the whole list each time.
+        if let Target::List(listed) = target {
+            let listed: HashSet<_> = listed.iter().map(|id| id.as_str()).collect();
+            let matched =
+                accepted.iter().filter(|id| listed.contains(id.as_str())).cloned().collect();
+            return Ok(Selection { matched, unknown: Vec::new(), missing, accepted });
+        }
         let (mut matched, mut unknown) = (Vec::new(), Vec::new());
         for id in &accepted {
             match self.judge(target, id)? {

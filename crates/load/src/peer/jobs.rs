@@ -1,6 +1,7 @@
 //! The jobs that a simulated minion knows. It makes their requests and checks the answers, and changes nothing.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result, error};
@@ -67,11 +68,15 @@ impl Peer {
         let result: Value = match function {
             "test.ping" => true.into(),
             "test.echo" => argument,
-            "test.sleep" => {
-                tokio::time::sleep(Duration::from_secs_f64(argument.as_f64().unwrap_or(0.0))).await;
+            "load.run_until_asked_twice" => {
+                let before = self.questions.load(Ordering::Relaxed);
+                while self.questions.load(Ordering::Relaxed) < before + 2 {
+                    tokio::time::sleep(Duration::from_millis(250)).await;
+                }
                 true.into()
             }
             "saltutil.find_job" => {
+                self.questions.fetch_add(1, Ordering::Relaxed);
                 let is_running = locked(&self.unfinished).iter().any(|jid| argument == **jid);
                 if is_running {
                     map! { "jid" => argument, "pid" => 1 }

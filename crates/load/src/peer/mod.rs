@@ -62,6 +62,8 @@ struct Peer {
     /// Held for the whole of a request or a sign-in.
     line: tokio::sync::Mutex<Option<Connection>>,
     unfinished: Mutex<Vec<Jid>>,
+    /// How often it has been asked whether it is running a job.
+    questions: AtomicUsize,
     /// Whether it has the master's current keys and would hear a job.
     is_ready: AtomicBool,
 }
@@ -91,6 +93,7 @@ impl Fleet {
                 credentials: Mutex::default(),
                 line: tokio::sync::Mutex::default(),
                 unfinished: Mutex::default(),
+                questions: AtomicUsize::new(0),
                 is_ready: AtomicBool::new(false),
             }))
         };

@@ -14,16 +14,27 @@ use brine_wire::crypto::{PublicKey, SealKey};
 use brine_wire::framing::{Incoming, Route, Transport};
 use brine_wire::server::{Envelope, Identity, Load, PublishKey};
 use brine_wire::{binary, link, pack};
+use tokio::sync::mpsc;
 
 use crate::net::{Outbox, Peer, complain};
 use crate::{Master, locked};
+
+const WAITING_PUBLISHES: usize = 64;
+
+type Subscribers = Mutex<HashMap<u64, Subscriber>>;
 
 pub struct Broadcaster {
     /// Locked from numbering a publish until it is queued: minions drop one whose serial does not rise.
     serial: Mutex<u64>,
     key: Mutex<(Arc<PublishKey>, Instant)>,
-    subscribers: Mutex<HashMap<u64, Subscriber>>,
+    subscribers: Arc<Subscribers>,
+    publishes: mpsc::Sender<Publish>,
     connections: AtomicU64,
+}
+
+struct Publish {
+    frame: Arc<[u8]>,
+    audience: HashSet<MinionId>,
 }
 
 struct Subscriber {
@@ -35,10 +46,14 @@ struct Subscriber {
 
 impl Broadcaster {
     pub fn new(identity: &Identity) -> Result<Self> {
+        let (subscribers, (publishes, waiting)) =
+            (Arc::default(), mpsc::channel(WAITING_PUBLISHES));
+        tokio::spawn(fan_out(waiting, Arc::clone(&subscribers)));
         Ok(Self {
             serial: Mutex::new(0),
             key: Mutex::new((Arc::new(identity.new_publish_key()?), Instant::now())),
-            subscribers: Mutex::default(),
+            subscribers,
+            publishes,
             connections: AtomicU64::new(0),
         })
     }
@@ -79,7 +94,7 @@ impl Master {
         if audience.is_empty() || !self.broadcaster.has_subscribers() {
             return Ok(());
         }
-        let (broadcaster, audience) = (&self.broadcaster, audience.iter().collect::<HashSet<_>>());
+        let (broadcaster, audience) = (&self.broadcaster, audience.iter().cloned().collect());
         load.insert("serial", serial);
         let envelope = self.identity.broadcast(
             &broadcaster.key(),
@@ -94,11 +109,8 @@ impl Master {
             Transport::Tcp => Transport::Tcp.plain_route().frame(&binary(pack(&envelope)?))?,
         }
         .into();
-        locked(&broadcaster.subscribers).retain(|_, subscriber| {
-            subscriber.id.as_ref().is_some_and(|id| !audience.contains(id))
-                || subscriber.outbox.offer(&frame, "A subscriber")
-        });
-        Ok(())
+        let queued = broadcaster.publishes.blocking_send(Publish { frame, audience });
+        queued.ok().explain(|| "the master is stopping")
     }
 
     /// Asked before each broadcast, so a minion that was shut out cannot read even the next one.
@@ -152,6 +164,16 @@ impl Master {
             bail!("its token is not {id}'s");
         }
         Ok(Some(id))
+    }
+}
+
+/// Runs on the sockets' thread. Waking each subscriber from another would cost a system call apiece.
+async fn fan_out(mut publishes: mpsc::Receiver<Publish>, subscribers: Arc<Subscribers>) {
+    while let Some(Publish { frame, audience }) = publishes.recv().await {
+        locked(&subscribers).retain(|_, subscriber| {
+            subscriber.id.as_ref().is_some_and(|id| !audience.contains(id))
+                || subscriber.outbox.offer(&frame, "A subscriber")
+        });
     }
 }
 

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use brine_diagnostic::{Explain, Result, bail, error};
+use brine_diagnostic::{Explain, Result, bail};
 use brine_names::{Jid, MinionId};
 use brine_value::{Map, Value};
-use brine_wire::control::{self, Absence, Job, Update, Wait};
+use brine_wire::control::{Absence, Update, Wait};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use super::{Asker, Planned};
+use super::Planned;
+use super::question::Question;
 use crate::roster::Handover;
 use crate::{Master, locked};
 
@@ -99,6 +100,7 @@ pub struct Follower {
     master: Arc<Master>,
     jid: Jid,
     wait: Wait,
+    question: Question,
     signals: mpsc::Receiver<Signal>,
     sender: mpsc::WeakSender<Signal>,
     awaited: BTreeMap<MinionId, Standing>,
@@ -118,6 +120,7 @@ impl Follower {
             master: Arc::clone(master),
             jid: planned.jid.clone(),
             wait,
+            question: Question::about(planned),
             signals,
             sender: sender.downgrade(),
             awaited: BTreeMap::new(),
@@ -133,6 +136,7 @@ impl Follower {
             match handover {
                 Handover::Sent => follower.expect(minion, Standing::Sent { until }),
                 Handover::NeedsBroadcast if stock_can_hear => {
+                    follower.question.may_ask(minion.clone());
                     follower.expect(minion, Standing::Silent { until })
                 }
                 Handover::NeedsBroadcast => {
@@ -189,6 +193,12 @@ impl Follower {
             | Signal::Connected(minion, _)
             | Signal::Disconnected(minion, _)
                 if !self.awaited.contains_key(&minion) => {}
+            // It was not known as Brine when the job went out, and confirms only the question about it.
+            Signal::Receipt { minion, .. }
+                if matches!(
+                    self.awaited.get(&minion),
+                    Some(Standing::Silent { .. } | Standing::Asked { .. })
+                ) => {}
             Signal::Receipt { minion, accepted: true } => self.note_working(minion),
             Signal::Receipt { minion, accepted: false } => {
                 self.awaited.remove(&minion);
@@ -203,7 +213,17 @@ impl Follower {
             Signal::Connected(minion, _) => {
                 // A job that is only sent may have gone out on this very link, so its deadline decides.
                 if let Some(Standing::Working | Standing::Lost { .. }) = self.awaited.get(&minion) {
-                    self.give_up(minion, Absence::Died);
+                    match self.master.cluster {
+                        // The greeting may be older than the job, if it came through another master.
+                        Some(_) => {
+                            self.question.may_ask(minion.clone());
+                            self.expect(
+                                minion,
+                                Standing::Silent { until: after(self.wait.timeout) },
+                            );
+                        }
+                        None => self.give_up(minion, Absence::Died),
+                    }
                 }
             }
             Signal::Disconnected(minion, since) => {
@@ -220,6 +240,11 @@ impl Follower {
     async fn review(&mut self) -> Result<()> {
         let (now, mut to_ask) = (Instant::now(), Vec::new());
         self.next_review = None;
+        // Every subscriber hears every question, so those who will soon be due are asked along with the first.
+        let is_due =
+            |standing: &Standing| matches!(standing, Standing::Silent { until } if *until <= now);
+        let horizon =
+            if self.awaited.values().any(is_due) { after(self.wait.timeout / 2) } else { now };
         for (minion, standing) in std::mem::take(&mut self.awaited) {
             match standing {
                 Standing::Sent { until } if until <= now => {
@@ -231,12 +256,11 @@ impl Follower {
                 Standing::Asked { until } if until <= now => {
                     self.give_up(minion, Absence::NoAnswer)
                 }
-                Standing::Silent { until } if until <= now => {
+                Standing::Silent { until } if until <= horizon => {
                     to_ask.push(minion.clone());
-                    self.expect(
-                        minion,
-                        Standing::Asked { until: after(self.wait.gather_job_timeout) },
-                    );
+                    let early = until.saturating_duration_since(now);
+                    let until = after(self.wait.gather_job_timeout.saturating_add(early));
+                    self.expect(minion, Standing::Asked { until });
                 }
                 _ => self.expect(minion, standing),
             }
@@ -245,24 +269,7 @@ impl Follower {
     }
 
     async fn ask_whether_running(&self, minions: Vec<MinionId>) -> Result<()> {
-        let question = Job {
-            target: control::Target {
-                expression: minions.into(),
-                kind: "list".into(),
-                delimiter: None,
-            },
-            function: "saltutil.find_job".into(),
-            arguments: vec![&self.jid].into(),
-            jid: None,
-            options: Map::new(),
-            sudo_user: None,
-        };
-        let planned = self
-            .master
-            .offload(move |master| {
-                master.plan(&question, &Asker::Master).map_err(|refusal| error!("{refusal}"))
-            })
-            .await?;
+        let planned = self.question.plan(&self.master, minions).await?;
         if let Some(sender) = self.sender.upgrade() {
             self.master.followers.add(&planned.jid, sender);
         }

@@ -4,6 +4,7 @@ mod broadcast;
 mod follow;
 mod link;
 mod publish;
+mod question;
 
 use brine_diagnostic::{Diagnostic, Explain, Result, bail};
 use brine_names::{Jid, MinionId};

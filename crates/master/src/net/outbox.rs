@@ -10,6 +10,8 @@ use super::complain;
 const MAX_FRAMES: usize = 100_000;
 /// A single frame may be larger, if nothing else waits.
 const MAX_BYTES: usize = 256 << 20;
+/// Joining copies frames that all readers otherwise share.
+const JOINED_BYTES: usize = 8 << 10;
 
 pub struct Outbox {
     frames: mpsc::Sender<Arc<[u8]>>,
@@ -46,9 +48,19 @@ impl Outbox {
 }
 
 impl Frames {
+    /// Small frames that have queued up come joined, so that they take one write.
     pub async fn next(&mut self) -> Option<Arc<[u8]>> {
-        let frame = self.frames.recv().await?;
-        self.waiting_bytes.fetch_sub(frame.len(), Ordering::Relaxed);
-        Some(frame)
+        let mut bytes = self.frames.recv().await?;
+        if !self.frames.is_empty() && self.waiting_bytes.load(Ordering::Relaxed) <= JOINED_BYTES {
+            let mut joined = bytes.to_vec();
+            while joined.len() < JOINED_BYTES
+                && let Ok(frame) = self.frames.try_recv()
+            {
+                joined.extend_from_slice(&frame);
+            }
+            bytes = joined.into();
+        }
+        self.waiting_bytes.fetch_sub(bytes.len(), Ordering::Relaxed);
+        Some(bytes)
     }
 }

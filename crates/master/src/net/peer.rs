@@ -1,12 +1,12 @@
 //! One TCP connection, held to limits of size and time from its first byte.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io::ErrorKind;
-use std::mem::MaybeUninit;
 use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::task::{Poll, ready};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use brine_diagnostic::{Explain, Result, bail};
@@ -28,6 +28,11 @@ const SMALL_MESSAGE_BYTES: usize = 64 << 10;
 const LARGE_MESSAGES_AT_ONCE: usize = 4;
 
 static LARGE_MESSAGE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// What every connection reads into, so that an idle one holds no buffer.
+    static ROOM: RefCell<Box<[u8]>> = RefCell::new(vec![0; SMALL_MESSAGE_BYTES].into());
+}
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -138,28 +143,27 @@ impl Peer {
         patiently(self.stream.flush()).await
     }
 
-    /// False at the end of the stream. The buffer is on the stack only while polling, so an idle peer holds none.
+    /// False at the end of the stream.
     async fn read(&mut self) -> Result<bool> {
-        poll_fn(|cx| {
-            let mut room = [MaybeUninit::uninit(); SMALL_MESSAGE_BYTES];
-            let mut buffer = ReadBuf::uninit(&mut room);
-            Poll::Ready(match ready!(Pin::new(&mut self.stream).poll_read(cx, &mut buffer)) {
-                Ok(()) => {
-                    self.decoder.feed(buffer.filled());
-                    Ok(!buffer.filled().is_empty())
-                }
-                Err(problem)
-                    if matches!(
-                        problem.kind(),
-                        ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof
-                    ) =>
-                {
-                    Ok(false)
-                }
-                Err(problem) => Err(problem.into()),
-            })
+        poll_fn(|cx| ROOM.with_borrow_mut(|room| self.poll_read(cx, ReadBuf::new(room)))).await
+    }
+
+    fn poll_read(&mut self, cx: &mut Context<'_>, mut buffer: ReadBuf<'_>) -> Poll<Result<bool>> {
+        Poll::Ready(match ready!(Pin::new(&mut self.stream).poll_read(cx, &mut buffer)) {
+            Ok(()) => {
+                self.decoder.feed(buffer.filled());
+                Ok(!buffer.filled().is_empty())
+            }
+            Err(problem)
+                if matches!(
+                    problem.kind(),
+                    ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof
+                ) =>
+            {
+                Ok(false)
+            }
+            Err(problem) => Err(problem.into()),
         })
-        .await
     }
 
     fn charge(&mut self) -> Result<()> {

@@ -46,7 +46,8 @@ async fn sign_in(master: &Arc<Master>, load: &Map) -> Result<Value> {
     }
     let request = SignIn::from_map(load)?;
     master.require_cluster_contact()?;
-    master.offload_slow(move |master| master.sign_in(&request)).await
+    let turn = master.queues.sign_in().await?;
+    master.offload_in_turn(turn, move |master| master.sign_in(&request)).await
 }
 
 #[derive(Args)]

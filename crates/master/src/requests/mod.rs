@@ -9,16 +9,21 @@ mod pillar;
 mod returns;
 mod upload;
 
+use std::future::poll_fn;
+use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 
 use brine_diagnostic::{Explain, Result};
 use brine_function::Args;
 use brine_value::{Map, Value, map};
 use brine_wire::crypto::SealKey;
 use brine_wire::server::{Envelope, Load};
-use brine_wire::{BAD_LOAD, binary, extras};
+use brine_wire::{BAD_LOAD, binary, extras, pack, unpack};
 
 use crate::net::{PATIENCE, Peer, complain};
+use crate::queues::Turn;
 use crate::sessions::{Request, Unproven};
 use crate::{Master, jobs};
 pub use files::Hashes;
@@ -39,6 +44,7 @@ pub async fn serve(master: &Arc<Master>, mut peer: Peer) -> Result<()> {
     while let Some((route, body)) = next? {
         let envelope =
             Envelope::parse(&body).explain(|| "it sent something that is not a request")?;
+        drop(body);
         let address = peer.address;
         let answer = if is_sign_in(&envelope) {
             // In a storm of sign-ins, those whose minions have given up are not worth their RSA.
@@ -49,7 +55,6 @@ pub async fn serve(master: &Arc<Master>, mut peer: Peer) -> Result<()> {
         } else {
             Box::pin(answer(master, envelope, address)).await?
         };
-        drop(body);
         match answer {
             Answer::Reply(reply) => peer.send(&route, &reply).await?,
             Answer::OpenLink(reply, request, key) => {
@@ -66,11 +71,7 @@ fn is_sign_in(envelope: &Envelope) -> bool {
     matches!(envelope.load(), Ok(Load::Clear(load)) if load.get_str("cmd") == Some("_auth"))
 }
 
-async fn answer(
-    master: &Arc<Master>,
-    envelope: Envelope,
-    address: std::net::IpAddr,
-) -> Result<Answer> {
+async fn answer(master: &Arc<Master>, envelope: Envelope, address: IpAddr) -> Result<Answer> {
     let bad_load = || Ok(Answer::Reply(BAD_LOAD.into()));
     let is_minions = is_sign_in(&envelope) || matches!(envelope.load()?, Load::Sealed(_));
     if is_minions && envelope.version < master.settings.oldest_protocol() {
@@ -80,24 +81,11 @@ async fn answer(
         ));
         return bad_load();
     }
-    let proven = match envelope.load()? {
+    let bytes = match envelope.load()? {
         Load::Clear(load) => return clear::answer(master, load, address).await.map(Answer::Reply),
-        Load::Sealed(sealed) if is_quick_to_prove(master, &envelope, sealed) => {
-            Some(master.prove(&envelope, sealed))
-        }
-        Load::Sealed(_) => None,
+        Load::Sealed(sealed) => sealed.len(),
     };
-    let proven = match proven {
-        Some(proven) if master.cluster.is_none() || !matches!(proven, Err(Unproven::StaleKey)) => {
-            proven
-        }
-        _ => master.offload(move |master| master.prove_patiently(&envelope)).await?,
-    };
-    let proven = match proven {
-        Ok(request) => master.admit_in_cluster(request).await?,
-        unproven => unproven,
-    };
-    let request = match proven {
+    let mut request = match prove(master, envelope).await? {
         Ok(request) => request,
         Err(Unproven::StaleKey) => return bad_load(),
         Err(Unproven::Suspect(problem)) => {
@@ -118,7 +106,26 @@ async fn answer(
             key,
         ));
     }
-    answer_sealed(master, Arc::new(request)).await.map(Answer::Reply)
+    let turn = match request.command.as_str() {
+        "_pillar" => Some(request.wait_packed(master.queues.pillar()).await?),
+        "_return" => Some(request.wait_packed(master.queues.return_of(bytes)).await?),
+        _ => None,
+    };
+    answer_sealed(master, Arc::new(request), turn).await.map(Answer::Reply)
+}
+
+async fn prove(master: &Arc<Master>, envelope: Envelope) -> Result<Result<Request, Unproven>> {
+    let quick = envelope.sealed().filter(|sealed| is_quick_to_prove(master, &envelope, sealed));
+    let proven = match quick.map(|sealed| master.prove(&envelope, sealed)) {
+        Some(proven) if master.cluster.is_none() || !matches!(proven, Err(Unproven::StaleKey)) => {
+            proven
+        }
+        _ => master.offload(move |master| master.prove_patiently(&envelope)).await?,
+    };
+    match proven {
+        Ok(request) => master.admit_in_cluster(request).await,
+        unproven => Ok(unproven),
+    }
 }
 
 fn is_quick_to_prove(master: &Master, envelope: &Envelope, sealed: &[u8]) -> bool {
@@ -129,7 +136,11 @@ fn is_quick_to_prove(master: &Master, envelope: &Envelope, sealed: &[u8]) -> boo
         && session.is_some_and(|session| session.is_warm())
 }
 
-async fn answer_sealed(master: &Arc<Master>, request: Arc<Request>) -> Result<Value> {
+async fn answer_sealed(
+    master: &Arc<Master>,
+    request: Arc<Request>,
+    turn: Option<Turn>,
+) -> Result<Value> {
     let on_pool = async |handler: fn(&Master, &Request) -> Result<Value>| {
         let request = Arc::clone(&request);
         master.offload(move |master| request.seal(&handler(master, &request)?)).await
@@ -137,7 +148,7 @@ async fn answer_sealed(master: &Arc<Master>, request: Arc<Request>) -> Result<Va
     let sealed = |reply: Result<Value>| request.seal(&reply?);
     let reply = match request.command.as_str() {
         "_return" => sealed(returns::receive(master, &request).await),
-        "_pillar" => pillar::answer(master, &request).await,
+        "_pillar" => pillar::answer(master, &request, turn.explain(|| "it has no turn")?).await,
         "_minion_event" => sealed(events::receive(master, &request).await),
         "_serve_file" => on_pool(files::serve).await,
         "_file_hash" => on_pool(files::hash).await,
@@ -177,6 +188,19 @@ async fn answer_sealed(master: &Arc<Master>, request: Arc<Request>) -> Result<Va
 }
 
 impl Request {
+    /// A load takes several times its packed size, so one that has to wait does so packed.
+    async fn wait_packed(&mut self, turn: impl Future<Output = Result<Turn>>) -> Result<Turn> {
+        let mut turn = pin!(turn);
+        if let Poll::Ready(turn) = poll_fn(|cx| Poll::Ready(turn.as_mut().poll(cx))).await {
+            return turn;
+        }
+        let mut packed = pack(&std::mem::take(&mut self.load).into())?;
+        packed.shrink_to_fit();
+        let turn = turn.await?;
+        self.load = unpack(&packed)?.parse()?;
+        Ok(turn)
+    }
+
     fn fields<T: Args>(&self) -> Result<T> {
         T::from_map(&self.load)
     }

@@ -9,6 +9,7 @@ use brine_value::{Map, Str, Value, map};
 
 use crate::Master;
 use crate::net::complain;
+use crate::queues::Turn;
 use crate::sessions::Request;
 
 #[derive(Args)]
@@ -27,7 +28,7 @@ struct Wanted {
     ext: Option<Value>,
 }
 
-pub async fn answer(master: &Arc<Master>, request: &Arc<Request>) -> Result<Value> {
+pub async fn answer(master: &Arc<Master>, request: &Arc<Request>, turn: Turn) -> Result<Value> {
     let id = request.session.id.clone();
     let mut wanted: Wanted = request.fields()?;
     wanted.grains.insert("id", &id);
@@ -36,7 +37,7 @@ pub async fn answer(master: &Arc<Master>, request: &Arc<Request>) -> Result<Valu
 
     let request = Arc::clone(request);
     let (reply, pillar) = master
-        .offload_slow(move |master| {
+        .offload_in_turn(turn, move |master| {
             let pillar = compile(master, &request, wanted)?;
             let data = Value::from(&pillar.data);
             let reply = if request.is_from_brine {

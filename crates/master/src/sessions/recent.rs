@@ -1,18 +1,22 @@
 //! Telling a replayed request from a new one.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use brine_store::cluster::REPLAY_WINDOW_SECONDS;
 
 /// A minion whose clock stands still would otherwise have every nonce kept.
 const MAX_NONCES: usize = 100_000;
+/// How often, by the minion's clock, the nonces that have left the window are dropped.
+const SWEEP_SECONDS: i64 = 10;
 
 /// The nonces of a minion's latest requests. Only the minion's own clock counts, so a wrong one locks no one out.
 #[derive(Default)]
 pub struct Recent {
     newest: i64,
-    nonces: HashSet<u128>,
-    by_arrival: VecDeque<(i64, u128)>,
+    swept_at: i64,
+    /// With their times. Halving a nonce can make a new one look repeated, once in 2^64, but never the reverse.
+    nonces: HashMap<u64, i64>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,16 +31,19 @@ impl Recent {
     pub fn admit(&mut self, nonce: &str, time: i64) -> Freshness {
         self.newest = self.newest.max(time);
         let oldest = self.newest.saturating_sub(REPLAY_WINDOW_SECONDS);
-        while let Some((_, expired)) = self.by_arrival.pop_front_if(|(time, _)| *time < oldest) {
-            self.nonces.remove(&expired);
+        if self.newest.saturating_sub(self.swept_at) >= SWEEP_SECONDS {
+            self.swept_at = self.newest;
+            self.nonces.retain(|_, time| *time >= oldest);
+            self.nonces.shrink_to_fit();
         }
         let nonce = number(nonce);
+        let nonce = (nonce >> 64) as u64 ^ nonce as u64;
         if time < oldest {
             Freshness::TooOld
         } else if self.nonces.len() >= MAX_NONCES {
             Freshness::TooMany
-        } else if self.nonces.insert(nonce) {
-            self.by_arrival.push_back((time, nonce));
+        } else if let Entry::Vacant(unseen) = self.nonces.entry(nonce) {
+            unseen.insert(time);
             Freshness::New
         } else {
             Freshness::Repeated
