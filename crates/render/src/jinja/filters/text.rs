@@ -1,6 +1,7 @@
 //! Filters that convert and reshape single values.
 
 use brine_diagnostic::{Explain, Result};
+use brine_formats::size::{Kilobyte, unit_factor};
 use brine_formats::{date, shell, text};
 use brine_host::fs::normpath;
 use brine_jinja::{Args, Object, Runtime, with_ascii_digits};
@@ -90,15 +91,9 @@ pub fn human_to_bytes(value: Object, args: Args) -> Result<Object> {
     let text = value.to_text()?;
     let unit = text.trim().trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let number = text.trim().strip_suffix(unit).unwrap_or_default();
-    let unit = if unit.is_empty() { text_or(&default_unit, "B")? } else { unit.trim_start() }
-        .to_lowercase();
-    let (prefix, suffix) = unit.split_at_checked(1).unwrap_or(("?", ""));
-    let (power, base) = match ("bkmgtpezy".find(prefix), suffix) {
-        (Some(power @ 1..), "b") if flag(handle_metric, false)? => (power, 1000),
-        (Some(power @ 1..), "b" | "ib") | (Some(power), "") => (power, 1024),
-        _ => return Ok(Object::Int(0)),
-    };
-    let factor = (0..power).map(|_| base).product::<u128>();
+    let unit = if unit.is_empty() { text_or(&default_unit, "B")? } else { unit.trim_start() };
+    let kilobyte = if flag(handle_metric, false)? { Kilobyte::Decimal } else { Kilobyte::Binary };
+    let Some(factor) = unit_factor(unit, kilobyte) else { return Ok(Object::Int(0)) };
     match (number.parse::<BigInt>(), number.parse::<f64>()) {
         (Ok(number), _) => Ok((number * factor).into()),
         (_, Ok(number)) => whole(number * factor as f64),
