@@ -18,7 +18,6 @@ class Faults:
         self.fleet = fleet
         self.losses = Losses()
         self.counts: Counter[str] = Counter()
-        self.has_lacked_inodes: set[Machine] = set()
 
     def possible(self) -> list[list[tuple[Fault, Machine]]]:
         """In groups, whose members cannot happen at the same time."""
@@ -57,10 +56,7 @@ class Faults:
     @contextlib.contextmanager
     def crash(self, machine: Machine) -> Iterator[None]:
         with self.noted("crashed", machine):
-            lost = {(machine.name, jid) for jid in jobs_of_workers(machine.crash())}
-            self.losses.killed |= lost
-            if machine in self.has_lacked_inodes:
-                self.losses.unrecorded |= lost
+            self.losses.killed |= {(machine.name, jid) for jid in jobs_of_workers(machine.crash())}
             yield
             machine.start()
 
@@ -90,7 +86,7 @@ class Faults:
     @contextlib.contextmanager
     def use_up_inodes(self, machine: Machine) -> Iterator[None]:
         with self.noted("out of inodes", machine):
-            self.has_lacked_inodes.add(machine)
+            self.losses.forgetful.add(machine.name)
             machine.fill()
             machine.use_up_inodes()
             yield

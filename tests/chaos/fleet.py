@@ -31,8 +31,7 @@ class Node(Machine):
             folder: str(self.disk / folder) for folder in ("pki_dir", "cachedir", "extension_modules", "log_file")
         }
         places |= {"sock_dir": f"/run/salt/{name}", "pidfile": f"/run/{name}.pid"}
-        logging = {"log_level_logfile": "error", "log_fmt_console": "%(asctime)s %(process)d %(levelname)s %(message)s"}
-        text = json.dumps({"id": name, **places, **logging, **settings}, indent=1)
+        text = json.dumps({"id": name, "log_level_logfile": "error", **places, **settings}, indent=1)
         (self.config / program.name.removeprefix("salt-")).write_text(text)
         self.command = [program, "--config-dir", self.config, "--log-level=info"]
 
@@ -58,7 +57,7 @@ class Master(Node):
 class Minion(Node):
     def __init__(self, name: str, settings: Settings, salt: Path | None = None) -> None:
         """`salt` is the folder of Salt's commands, for a stock minion."""
-        eager = {"acceptance_wait_time": 1, "recon_default": 200, "recon_max": 2000, "enable_fqdns_grains": False}
+        eager = {"acceptance_wait_time": 1, "recon_max": 2000, "enable_fqdns_grains": False}
         super().__init__(name, 16, (salt or BIN) / "salt-minion", eager | settings)
         self.is_stock = salt is not None
 

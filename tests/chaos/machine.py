@@ -9,7 +9,10 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
+from threading import Thread
+from typing import IO
 
 HOME = Path("/t")
 LOGS = HOME / "logs"
@@ -30,10 +33,15 @@ def run(*command: str | Path) -> None:
         raise Failed(f"{' '.join(map(str, command))}: {done.stderr.strip()}")
 
 
-def note(text: str) -> None:
-    """Adds to the timeline, whose clock is that of the daemons' logs."""
-    with (LOGS / "timeline").open("a") as timeline:
-        print(f"{time.strftime('%H:%M:%S')}.{int(time.time() % 1 * 1000):03} {text}", file=timeline)
+def note(text: str, log: str = "timeline") -> None:
+    with (LOGS / log).open("a") as file:
+        print(f"{datetime.now():%H:%M:%S.%f}"[:-3], text, file=file)
+
+
+def copy_to_log(output: IO[bytes], log: str) -> None:
+    with output:
+        for line in output:
+            note(line.decode(errors="replace").rstrip(), log)
 
 
 def make_network() -> None:
@@ -71,15 +79,15 @@ class Machine:
 
     def start(self) -> None:
         self.is_on, self.started, self.started_on_full_disk = True, time.monotonic(), self.is_full
-        with (LOGS / f"{self.name}.log").open("ab") as log:
-            self.daemon = subprocess.Popen(
-                self.inside(*self.command),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=os.environ | {"MACHINE": self.name},
-                start_new_session=True,
-            )
+        self.daemon = subprocess.Popen(
+            self.inside(*self.command),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | {"MACHINE": self.name},
+            start_new_session=True,
+        )
+        Thread(target=copy_to_log, args=(self.daemon.stdout, f"{self.name}.log"), daemon=True).start()
 
     def restart_if_ended(self) -> str:
         """Does a service manager's work. Tells of an end that a full disk does not explain."""

@@ -51,6 +51,7 @@ class Script:
         job = self.begin(third, fleet.minions)
         with self.faults.shut_down(fleet.database):
             self.end(job)
+            fleet.wait_for("a master to hold the Salt minion's return", self.is_a_return_held)
             refused = self.send(first, fleet.minions)
             refused.release()
             fleet.wait_for("the refusal", lambda: not refused.is_being_sent())
@@ -60,6 +61,9 @@ class Script:
         fleet.wait_until_whole()
         if any(read_ledger()[minion.name, refused.name].started for minion in fleet.minions):
             fleet.violations.append(f"{refused.name} was refused, and ran")
+
+    def is_a_return_held(self) -> bool:
+        return any(any(master.disk.glob("cachedir/held-returns-1/*")) for master in self.fleet.masters)
 
     def send(self, master: Master, minions: list[Minion]) -> Job:
         job = Job(f"job-{len(self.jobs)}", minions, seconds="held")

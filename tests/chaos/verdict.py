@@ -1,17 +1,19 @@
 """Comparing what the jobs did, by their ledger, with what `salt-run jobs.*` shows."""
 
 import contextlib
+import itertools
 import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fleet import Fleet, Minion
 from jobs import NAME, Job
-from machine import LOGS, Failed
+from machine import LOGS, Failed, note
 
 LEDGER = LOGS / "ledger"
 MOST_DESCRIPTORS = 32
@@ -28,12 +30,12 @@ class Runs:
 
 @dataclass
 class Losses:
-    """What no program could have saved, by minion and job id."""
+    """What no program could have saved."""
 
     killed: set[tuple[str, str]] = field(default_factory=set)
-    """The worker died with its machine. The job must still get a failure as its return."""
-    unrecorded: set[tuple[str, str]] = field(default_factory=set)
-    """The same, on a disk that has had no room even for an empty file."""
+    """By minion and job id, the workers that died with their machine. Each job must still get a failure."""
+    forgetful: set[str] = field(default_factory=set)
+    """The minions whose disks have had no room even for an empty file, and so for no record of a job."""
 
 
 def read_ledger() -> dict[tuple[str, str], Runs]:
@@ -54,6 +56,7 @@ class Audit:
 
     def violations(self) -> Iterator[str]:
         fleet = self.fleet
+        note("the faults are over")
         yield from fleet.violations
         try:
             fleet.wait_until_whole()
@@ -72,12 +75,15 @@ class Audit:
                 stored[name[0]].append(jid)
             elif listed["Function"] not in OTHER_FUNCTIONS:
                 yield f"job {jid} is stored, and nobody sent it: {listed}"
-        for turn, job in enumerate(self.jobs):
+        accepted = [jids[0] for jids in stored.values()]
+        with ThreadPoolExecutor(4) as pool:
+            shown = dict(zip(accepted, pool.map(self.results, itertools.count(), accepted), strict=True))
+        for job in self.jobs:
             jids = stored[job.name]
             self.counts.update({"sent": 1, "accepted": bool(jids), "sent twice": len(job.senders) > 1})
             if len(jids) > 1 or (job.jid and jids != [job.jid]):
                 yield f"{job.name} was accepted as {job.jid}, and is stored as {jids}"
-            results = self.look_up(turn, "jobs.list_job", jids[0])["Result"] if jids else {}
+            results = shown[jids[0]] if jids else {}
             for minion in fleet.minions:
                 runs, result = ledger[minion.name, job.name], results.get(minion.name)
                 if problem := self.judge(job, (minion.name, "".join(jids)), runs, result):
@@ -93,14 +99,19 @@ class Audit:
             return f"ran {runs.started} times"
         if runs.started and key[0] not in (minion.name for minion in job.minions):
             return "ran, and was not meant to"
+        if is_true and f"{key[0]}: the job died" in job.complaints and key[0] not in self.losses.forgetful:
+            return "finished, and `salt` said that it had died"
         if is_true:
             return "has its output stored as a failure" if is_failure else ""
         if not runs.started:
             return "did not run, and is stored as a success" if result and not is_failure else ""
-        if (key in self.losses.killed and is_failure) or (key in self.losses.unrecorded and not result):
+        if key in self.losses.killed and (is_failure or (key[0] in self.losses.forgetful and not result)):
             self.counts["died with their machine"] += 1
             return ""
         return f"{'finished' if runs.proof else 'started'}, and its stored return is {str(result)[:300]}"
+
+    def results(self, turn: int, jid: str) -> Any:
+        return self.look_up(turn, "jobs.list_job", jid)["Result"]
 
     def look_up(self, turn: int, *words: str) -> Any:
         """The masters are asked in turn, since all must show the same."""

@@ -68,7 +68,7 @@ fn send_messages(minion: &Minion, uplink: &Uplink, homeless: &mut Vec<Message>) 
     let mut keep = |message| match &message {
         Message::Return(job, load) if minion.spool.leave_return(job, load).is_ok() => {
             minion.spool.close(job);
-            uplink.outbox.look_at_spool();
+            minion.wake_couriers();
         }
         _ => homeless.push(message),
     };
@@ -104,7 +104,8 @@ fn deliver(minion: &Minion, uplink: &Arc<Uplink>, jid: &Jid) -> Result<(), Failu
     let is_its_master =
         |other: &&Arc<Uplink>| master.as_ref().is_some_and(|name| other.includes(name));
     let owner = minion.uplinks.iter().find(is_its_master).or(minion.uplinks.first());
-    if !owner.is_some_and(|owner| Arc::ptr_eq(owner, uplink)) {
+    let stands_in = |owner: &Uplink| !owner.is_connected() && uplink.has_sent_copy(jid);
+    if !owner.is_some_and(|owner| Arc::ptr_eq(owner, uplink) || stands_in(owner)) {
         return Ok(());
     }
     if !uplink.is_connected() {

@@ -137,7 +137,7 @@ impl Minion {
         locked(&self.jobs.line).contains(jid)
     }
 
-    /// The jobs whose returns are still to come. On a full disk, some have no record.
+    /// The jobs whose returns are still to come, in order. On a full disk, some have no record.
     pub(super) fn owed(&self) -> Vec<Jid> {
         let mut owed = locked(&self.jobs.line).clone();
         owed.extend(self.spool.owed());
@@ -269,7 +269,7 @@ impl Minion {
             None => self.spool.close(job),
         }
         self.jobs.leave_line(&job.jid);
-        self.uplinks.iter().for_each(|uplink| uplink.outbox.look_at_spool());
+        self.wake_couriers();
     }
 
     fn post_return(&self, job: &Job, returned: Map) {

@@ -208,6 +208,10 @@ impl Minion {
             .or(self.uplinks.first())
     }
 
+    fn wake_couriers(&self) {
+        self.uplinks.iter().for_each(|uplink| uplink.outbox.look_at_spool());
+    }
+
     /// Runs a step whole: a stop waits for it, and none begins after a stop.
     fn uninterrupted<T>(&self, step: impl FnOnce() -> T) -> T {
         let _midway = self.midway.read().unwrap_or_else(PoisonError::into_inner);

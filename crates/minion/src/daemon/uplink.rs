@@ -1,5 +1,6 @@
 //! Staying connected to one master of a group, and receiving its jobs.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use brine_config::Config;
 use brine_diagnostic::{Explain, Result, bail};
 use brine_function::services::PillarRequest;
+use brine_names::Jid;
 use brine_value::{Map, map};
 use brine_wire::client::{Failure, Subscription};
 
@@ -22,6 +24,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const STEADY: Duration = Duration::from_secs(10);
 const FIRST_PILLAR_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PILLAR_PAUSE: Duration = Duration::from_mins(5);
+/// After so many more copies, those of jobs that have returned are forgotten.
+const COPIES_PER_PRUNING: usize = 256;
 /// How often the same complaint is logged.
 const REMINDER: Duration = Duration::from_mins(10);
 
@@ -41,6 +45,8 @@ struct State {
     /// Whether the current master has this minion's grains, and has given it the pillar.
     is_acquainted: bool,
     is_pursuing_pillar: bool,
+    /// The jobs that came here after they had come from another master, as all of a cluster's do.
+    copies: HashSet<Jid>,
 }
 
 impl Uplink {
@@ -69,6 +75,10 @@ impl Uplink {
 
     pub fn is_connected(&self) -> bool {
         locked(&self.state).connection.is_some()
+    }
+
+    pub fn has_sent_copy(&self, jid: &Jid) -> bool {
+        locked(&self.state).copies.contains(jid)
     }
 
     pub fn pillar(&self) -> Option<Map> {
@@ -117,6 +127,7 @@ impl Uplink {
                     locked(&self.state).is_acquainted = false;
                 }
                 if was_connected {
+                    minion.wake_couriers();
                     minion.fire("__master_disconnected", map! { "master" => &master.name });
                     if started.elapsed() > STEADY {
                         (pause, refusals, *complaint) = (FIRST_PAUSE, 0, None);
@@ -167,7 +178,8 @@ impl Uplink {
                 Ok(job) if !minion.is_targeted_by(&job) => subscription.confirm(job.jid, false)?,
                 // With a receipt, whoever sent it again would wait for a return that goes to the first sender.
                 Ok(job) if !minion.is_new(&job.jid) => {
-                    tracing::info!("Job {} has come before, and does not run again", job.jid);
+                    tracing::debug!("Job {} has come before, and does not run again", job.jid);
+                    self.note_copy(minion, job.jid);
                 }
                 Ok(job) => {
                     let jid = job.jid.clone();
@@ -177,6 +189,16 @@ impl Uplink {
                 Err(problem) => tracing::warn!("Dropped a publish: {problem}"),
             }
         }
+    }
+
+    fn note_copy(&self, minion: &Minion, jid: Jid) {
+        let count = locked(&self.state).copies.len();
+        if (count + 1).is_multiple_of(COPIES_PER_PRUNING) {
+            let owed = minion.owed();
+            locked(&self.state).copies.retain(|copy| owed.binary_search(copy).is_ok());
+        }
+        locked(&self.state).copies.insert(jid);
+        self.outbox.look_at_spool();
     }
 
     /// Asks until the master gives it: schedules, beacons and targets depend on the daemon's pillar.
