@@ -99,7 +99,7 @@ impl Master {
             .jid
             .clone()
             .filter(|_| matches!(asker, Asker::Owner { .. } | Asker::Login(_)))
-            .unwrap_or_else(Jid::generate);
+            .unwrap_or_else(|| self.new_jid());
         let mut load = map! { "fun" => &job.function, "arg" => &job.arguments, "tgt" => expression, "jid" => &jid, "ret" => "", "tgt_type" => kind.as_str(), "user" => user };
         load.extend(
             job.target
