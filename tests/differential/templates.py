@@ -30,7 +30,7 @@ STUMBLES = [
 """What a template uses, and what Salt then raises where Brine gives the obvious result."""
 DEPARTURES = [
     ("", r"(?i)at[ _]?0x[0-9a-f]{8}", "printing an iterator or a method"),
-    ("yaml|safe", "NULL", "the result of `json`, `yaml` or `safe` in another filter"),
+    ("", r"NULL|Markup\(", "the result of `json`, `yaml` or `safe` in another filter"),
     (r"\|yaml ~ ''", "None", "the result of `json`, `yaml` or `safe` in another filter"),
     ("regex_replace", "&#|&amp;", "the result of `json`, `yaml` or `safe` in another filter"),
     (r"regex_search.*\)[*+{]", "''", "a repeated group that can match nothing"),
