@@ -9,6 +9,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Salt's minions hang up on a sign-in after 5 s, and ask again at once.
 const STALE_SIGN_IN: Duration = Duration::from_secs(3);
+/// Minions of both kinds give other requests 60 s, and Brine's their sign-ins too.
+const STALE_REQUEST: Duration = Duration::from_secs(50);
 /// How many kibibytes of returns, as packed, are on their way to the job store at once.
 const RETURN_KIBIBYTES: u32 = 4096;
 
@@ -33,18 +35,12 @@ impl Queues {
         }
     }
 
-    /// One that has grown stale goes to the back, once. In strict order, a long queue would serve each
-    /// minion just as it gives up, and none would ever get in.
     pub async fn sign_in(&self) -> Result<Turn> {
-        let wait = || Arc::clone(&self.sign_ins).acquire_owned();
-        Ok(match tokio::time::timeout(STALE_SIGN_IN, wait()).await {
-            Ok(turn) => turn?,
-            Err(_stale) => wait().await?,
-        })
+        wait_in(&self.sign_ins, &[STALE_SIGN_IN, STALE_REQUEST]).await
     }
 
     pub async fn pillar(&self) -> Result<Turn> {
-        Ok(Arc::clone(&self.pillars).acquire_owned().await?)
+        wait_in(&self.pillars, &[STALE_REQUEST]).await
     }
 
     /// A return of under a kibibyte never waits.
@@ -52,4 +48,15 @@ impl Queues {
         let share = u32::try_from(bytes >> 10).unwrap_or(u32::MAX).min(RETURN_KIBIBYTES);
         Ok(Arc::clone(&self.returns).acquire_many_owned(share).await?)
     }
+}
+
+/// Goes to the back after each of these waits. In strict order, a long queue would serve each minion just as it
+/// gives up, and none would ever get its answer.
+async fn wait_in(queue: &Arc<Semaphore>, waits: &[Duration]) -> Result<Turn> {
+    for wait in waits {
+        if let Ok(turn) = tokio::time::timeout(*wait, Arc::clone(queue).acquire_owned()).await {
+            return Ok(turn?);
+        }
+    }
+    Ok(Arc::clone(queue).acquire_owned().await?)
 }

@@ -10,7 +10,6 @@ mod returns;
 mod upload;
 
 use std::future::poll_fn;
-use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -34,6 +33,8 @@ const INLINE_BYTES: usize = 16 << 10;
 
 enum Answer {
     Reply(Value),
+    /// The minion gave up while it waited. In a storm, its RSA or pillar would be work taken from others.
+    Unwanted,
     /// After the reply, the connection becomes this minion's link.
     OpenLink(Value, Box<Request>, SealKey),
 }
@@ -45,17 +46,9 @@ pub async fn serve(master: &Arc<Master>, mut peer: Peer) -> Result<()> {
         let envelope =
             Envelope::parse(&body).explain(|| "it sent something that is not a request")?;
         drop(body);
-        let address = peer.address;
-        let answer = if is_sign_in(&envelope) {
-            // In a storm of sign-ins, those whose minions have given up are not worth their RSA.
-            tokio::select! {
-                answer = Box::pin(answer(master, envelope, address)) => answer?,
-                () = peer.hung_up() => return Ok(()),
-            }
-        } else {
-            Box::pin(answer(master, envelope, address)).await?
-        };
+        let answer = Box::pin(answer(master, envelope, &mut peer)).await?;
         match answer {
+            Answer::Unwanted => return Ok(()),
             Answer::Reply(reply) => peer.send(&route, &reply).await?,
             Answer::OpenLink(reply, request, key) => {
                 peer.send(&route, &reply).await?;
@@ -71,7 +64,8 @@ fn is_sign_in(envelope: &Envelope) -> bool {
     matches!(envelope.load(), Ok(Load::Clear(load)) if load.get_str("cmd") == Some("_auth"))
 }
 
-async fn answer(master: &Arc<Master>, envelope: Envelope, address: IpAddr) -> Result<Answer> {
+async fn answer(master: &Arc<Master>, envelope: Envelope, peer: &mut Peer) -> Result<Answer> {
+    let address = peer.address;
     let bad_load = || Ok(Answer::Reply(BAD_LOAD.into()));
     let is_minions = is_sign_in(&envelope) || matches!(envelope.load()?, Load::Sealed(_));
     if is_minions && envelope.version < master.settings.oldest_protocol() {
@@ -82,6 +76,12 @@ async fn answer(master: &Arc<Master>, envelope: Envelope, address: IpAddr) -> Re
         return bad_load();
     }
     let bytes = match envelope.load()? {
+        Load::Clear(load) if is_sign_in(&envelope) => {
+            return tokio::select! {
+                reply = clear::answer(master, load, address) => reply.map(Answer::Reply),
+                () = peer.hung_up() => Ok(Answer::Unwanted),
+            };
+        }
         Load::Clear(load) => return clear::answer(master, load, address).await.map(Answer::Reply),
         Load::Sealed(sealed) => sealed.len(),
     };
@@ -107,7 +107,10 @@ async fn answer(master: &Arc<Master>, envelope: Envelope, address: IpAddr) -> Re
         ));
     }
     let turn = match request.command.as_str() {
-        "_pillar" => Some(request.wait_packed(master.queues.pillar()).await?),
+        "_pillar" => tokio::select! {
+            turn = request.wait_packed(master.queues.pillar()) => Some(turn?),
+            () = peer.hung_up() => return Ok(Answer::Unwanted),
+        },
         "_return" => Some(request.wait_packed(master.queues.return_of(bytes)).await?),
         _ => None,
     };
