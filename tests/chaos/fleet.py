@@ -38,7 +38,7 @@ class Node(Machine):
 
 class Master(Node):
     def __init__(self, name: str, settings: Settings) -> None:
-        super().__init__(name, 96, BIN / "salt-master", {"auto_accept": True, **settings})
+        super().__init__(name, 96, BIN / "salt-master", {"auto_accept": True, "gather_job_timeout": 2, **settings})
 
     def tool(self, name: str, *words: str) -> Command:
         return self.inside(BIN / name, "--config-dir", self.config, *words)
