@@ -38,7 +38,7 @@ fn parse_parameters(command_line: &str) -> List {
 }
 
 pub fn init(_: &Machine) -> Map {
-    let init = if probe::exists("/run/systemd/system") { Some("systemd") } else { first_process() };
+    let init = if brine_host::runs_systemd() { Some("systemd") } else { first_process() };
     map! { "init" => init.unwrap_or("unknown") }
 }
 

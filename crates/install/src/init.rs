@@ -38,7 +38,7 @@ choice! {
 impl Init {
     /// The one that can start a service now.
     pub fn running() -> Self {
-        if Path::new("/run/systemd/system").is_dir() { Self::Systemd } else { Self::Scripts }
+        if brine_host::runs_systemd() { Self::Systemd } else { Self::Scripts }
     }
 
     /// The one that will run at the next boot, as when an image is built.

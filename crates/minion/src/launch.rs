@@ -19,7 +19,7 @@ const DAEMON_ONLY: [&str; 4] = ["NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"
 /// Stopping a systemd service may end everything in its control group.
 static NEEDS_SCOPE: LazyLock<bool> = LazyLock::new(|| {
     let is_service = |groups: String| groups.lines().any(|group| group.ends_with(".service"));
-    Path::new("/run/systemd/system").exists()
+    brine_host::runs_systemd()
         && rustix::process::geteuid().is_root()
         && std::fs::read_to_string("/proc/self/cgroup").is_ok_and(is_service)
 });

@@ -135,6 +135,9 @@ pub fn get(
     exclude_minion: bool,
 ) -> Result<Value> {
     let Some(master) = master(cx).filter(|_| !cx.config().masterless) else {
+        if cx.config().raw.get_str("__cli") == Some("salt-ssh") {
+            tracing::warn!("Under salt-ssh, `mine.get` sees no other host's entries");
+        }
         let is_meant =
             cx.call(&format!("match.{tgt_type}"), &Arguments::new().arg(tgt))?.is_truthy();
         return Ok(

@@ -168,7 +168,7 @@ impl<'a> Tool<'a> {
     }
 
     fn wants_scope(&self) -> bool {
-        Path::new("/run/systemd/system").is_dir()
+        brine_host::runs_systemd()
             && self.cx.which("systemd-run").is_some()
             && setting(self.cx, "systemd.scope") != Value::Bool(false)
     }

@@ -6,10 +6,9 @@ use brine_function::Module;
 use brine_function::prelude::*;
 use brine_host::fs::read_text;
 use brine_host::process::Output;
+use brine_host::runs_systemd;
 
-use crate::machine::{
-    editing, first_word, put_line, runs_systemd, set_variable, tool, variable, write_text,
-};
+use crate::machine::{editing, first_word, put_line, set_variable, tool, variable, write_text};
 
 pub const MODULE: Module = Module {
     name: "locale",

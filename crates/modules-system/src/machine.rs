@@ -56,10 +56,6 @@ pub fn first_word(text: &str) -> (&str, &str) {
         .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
-pub fn runs_systemd() -> bool {
-    Path::new("/run/systemd/system").is_dir()
-}
-
 /// A command whose absence is explained by naming the package that usually has it.
 pub fn tool(cx: &Context, program: &str, package: &str) -> Result<Command> {
     let path = cx.which(program);

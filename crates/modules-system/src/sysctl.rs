@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use brine_function::Module;
 use brine_function::prelude::*;
 use brine_host::fs::read_text;
+use brine_host::runs_systemd;
 
-use crate::machine::{editing, join_lines, one_line, operand, runs_systemd, tool, write_text};
+use crate::machine::{editing, join_lines, one_line, operand, tool, write_text};
 
 pub const MODULE: Module = Module {
     name: "sysctl",

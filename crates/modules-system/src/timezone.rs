@@ -7,8 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use brine_function::Module;
 use brine_function::prelude::*;
 use brine_host::fs::read_text;
+use brine_host::runs_systemd;
 
-use crate::machine::{editing, runs_systemd, set_variable, variable, write_text};
+use crate::machine::{editing, set_variable, variable, write_text};
 
 pub const MODULE: Module = Module {
     name: "timezone",

@@ -139,7 +139,7 @@ impl Store {
     }
 
     /// Drops jobs that are too old, then the least recently active until the rest fit. Returns how many went.
-    pub fn prune(&self, retention: Retention) -> Result<u64> {
+    pub fn prune(&self, retention: Retention) -> Result<usize> {
         /// Small steps, so that returns do not wait long for the database.
         const STEP: &str = "DELETE FROM jobs WHERE jid IN (SELECT jid FROM jobs WHERE active_at < ?1 ORDER BY active_at, jid LIMIT 8)";
         /// Whoever asked for a job this recent is probably still waiting to read it, whatever its size.
@@ -158,7 +158,7 @@ impl Store {
         if dropped > 0 && self.is_sqlite() {
             self.query("PRAGMA incremental_vacuum", &[])?;
         }
-        Ok(dropped)
+        Ok(dropped.try_into()?)
     }
 
     /// PostgreSQL's files do not shrink, so there the rows are counted.

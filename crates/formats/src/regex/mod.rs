@@ -139,19 +139,6 @@ impl Regex {
         })
     }
 
-    /// `re.findall`: for each match the whole text, its only group, or a tuple of its groups.
-    pub fn find_all(&self, subject: &str) -> Result<Vec<brine_value::Value>> {
-        let shape = |found: Match<'_, str>| match self.group_count() {
-            only @ (0 | 1) => found.group(only).unwrap_or_default().into(),
-            _ => {
-                let groups: brine_value::List =
-                    found.groups().map(Option::unwrap_or_default).collect();
-                groups.with_kind(brine_value::ListKind::Tuple).into()
-            }
-        };
-        self.find_iter(subject).map(|found| found.map(shape)).collect()
-    }
-
     /// `re.split`, with each separator's groups between the pieces. A `limit` of 0 is none.
     pub fn split<'s, S: Subject + ?Sized>(
         &self,

@@ -20,6 +20,6 @@ pub use diff::{unified_diff, unified_diff_of_lines, unified_diff_with_context};
 pub use folders::{NewFolders, makedirs, remove_tree};
 pub use glob::{glob, has_wildcards};
 pub use mode::{Mode, process_umask};
-pub use paths::{abspath, expanduser, normpath, read_if_exists, read_text, realpath, relpath};
+pub use paths::{abspath, expanduser, normpath, read_if_exists, read_text, realpath};
 pub use temporary::Temporary;
 pub use write::{Staged, WholeFile, write};

@@ -68,14 +68,6 @@ fn from_root(path: &Path) -> PathBuf {
     }
 }
 
-/// The way from the folder `start` to `path`.
-pub fn relpath(path: impl AsRef<Path>, start: impl AsRef<Path>) -> PathBuf {
-    let (path, start) = (abspath(path), abspath(start));
-    let shared = path.components().zip(start.components()).take_while(|(a, b)| a == b).count();
-    let up = start.components().skip(shared).map(|_| Component::ParentDir);
-    normpath(up.chain(path.components().skip(shared)).collect::<PathBuf>())
-}
-
 /// Replaces a leading `~` or `~user` with the home folder, if there is one.
 pub fn expanduser(path: impl Into<PathBuf>) -> PathBuf {
     let path = path.into();
@@ -127,11 +119,5 @@ mod tests {
         ] {
             assert_eq!(normpath(path).to_str(), Some(normal));
         }
-    }
-
-    #[test]
-    fn finds_the_way_between_folders() {
-        assert_eq!(relpath("/a/b/c", "/a/d").to_str(), Some("../b/c"));
-        assert_eq!(relpath("/a", "/a").to_str(), Some("."));
     }
 }

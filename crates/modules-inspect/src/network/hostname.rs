@@ -36,7 +36,7 @@ pub fn mod_hostname(
         bail!("`{new}` is not a valid host name");
     }
     let old = names::host_name();
-    if Path::new("/run/systemd/system").exists() && cx.which("hostnamectl").is_some() {
+    if brine_host::runs_systemd() && cx.which("hostnamectl").is_some() {
         cx.command("hostnamectl").args(["set-hostname", &new]).succeed()?;
     } else {
         rustix::system::sethostname(new.as_bytes()).explain(|| "cannot set the host name")?;
