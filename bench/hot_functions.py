@@ -17,20 +17,24 @@ import workload
 HERE = Path(__file__).resolve().parent
 LIST = HERE.parent / "crates/brine/hot-functions.txt"
 PROFILES = Path("/run/profiles")
+KINDS = ["start", "compile", "apply", "minion", "fleet"]
 FUNCTION = re.compile(r"^c?fn=\(\d+\) ([\w$.]+?)(?:\.llvm\.\d+)?(?:'\d+)?$", re.MULTILINE)
 EXERCISE = f"""
 traced() {{ exec valgrind -q --tool=callgrind --demangle=no --callgrind-out-file={PROFILES}/$kind.%p "$0" "$@"; }}
-kind=local
+kind=start
+(traced call --local --out=json test.ping)
+kind=compile
+(traced call --local --out=json state.show_lowstate)
+kind=apply
 (traced call --local state.apply)
 (traced call --local state.apply --out=json)
-(traced call --local --out=json test.ping)
-(traced call --local --out=json state.show_lowstate)
 site={HERE.parent}/examples/site
 (traced call --local --file-root $site/states --pillar-root $site/pillar state.apply)
+kind=minion
+traced minion & minion=$!
 kind=fleet
 traced master & master=$!
-traced minion & minion=$!
-until "$0" exec box test.ping 2>&1; do sleep 1; done
+until "$0" exec box test.ping 2>&1; do kill -0 $minion && kill -0 $master || exit 1; sleep 1; done
 (traced exec --static --out=json --timeout=60 '*' test.ping)
 # No worker can start under valgrind. The job fails, having shown how the daemons handle one.
 (traced exec --timeout=60 '*' state.apply 2>&1)
@@ -62,8 +66,12 @@ def print_list(brine: str) -> None:
     PROFILES.mkdir()
     subprocess.run(["timeout", "600", "bash", "-c", EXERCISE, brine], stdout=subprocess.DEVNULL, check=True)
     same = aliases(brine)
-    local = names_run("local", same)
-    for group in (local, names_run("fleet", same) - local):
+    start, compiling, applying, minion, fleet = (names_run(kind, same) for kind in KINDS)
+    steps = [start, compiling - start, applying - compiling - start]
+    local = start | compiling | applying
+    # Shared code lies between its users, so that a minion and each length of run touch one stretch of pages.
+    shared = [step & minion for step in reversed(steps)]
+    for group in filter(None, [minion - local, *shared, *(step - minion for step in steps), fleet - local - minion]):
         # Link-time optimisation adds a suffix to some of Rust's names.
         print(*(name + "*" * name.startswith(("_ZN", "_R")) for name in sorted(group)), sep="\n", end="\n\n")
 

@@ -15,6 +15,7 @@ const ID: &str = "real";
 const START_LIMIT: Duration = Duration::from_secs(60);
 /// A worker is reaped a moment after its return has arrived.
 const SETTLING: Duration = Duration::from_secs(10);
+const IDLE: Duration = Duration::from_secs(3);
 
 type IsRight = fn(&Value) -> bool;
 
@@ -56,7 +57,9 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
 
     report.exactly("jobs with the right result", count_right(jobs)?, jobs);
     wait_until(SETTLING, || Ok(minion.children()? == 0 && minion.descriptors()? <= descriptors))?;
-    report.under("resident afterwards", minion.resident_megabytes()?, "MB", 10.0);
+    report.note("resident at once", minion.resident_megabytes()?, "MB");
+    std::thread::sleep(IDLE);
+    report.under("resident when idle", minion.resident_megabytes()?, "MB", 10.0);
     report.exactly("descriptors gained", minion.descriptors()?.saturating_sub(descriptors), 0);
     report.exactly("children and zombies left", minion.children()?, 0);
     Ok(())

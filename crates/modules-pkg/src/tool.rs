@@ -1,7 +1,6 @@
 //! Running a package manager: unattended, patient with its lock, and out of reach of the minion's unit.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 

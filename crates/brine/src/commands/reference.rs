@@ -62,7 +62,10 @@ fn pages(registry: Registry) -> Vec<(String, String)> {
     );
     let mut pages = Vec::new();
     for (name, parts) in parts_by_module(registry) {
-        let subject = parts.iter().map(|part| part.doc).collect::<Vec<_>>().join(" ");
+        let mut subjects: Vec<_> =
+            parts.iter().map(|part| part.doc).filter(|doc| !doc.is_empty()).collect();
+        subjects.dedup();
+        let subject = subjects.join(" ");
         let states: Vec<_> =
             parts.iter().flat_map(|part| part.states).map(|state| &state.signature).collect();
         let functions = functions_of(&parts);

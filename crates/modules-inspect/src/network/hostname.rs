@@ -1,7 +1,5 @@
 //! This machine's name.
 
-use std::path::Path;
-
 use brine_function::prelude::*;
 use brine_grains::network::names;
 use brine_host::fs;
