@@ -9,6 +9,7 @@ mod logging;
 mod name_service;
 mod options;
 mod printer;
+mod rest;
 mod session;
 mod terminal;
 mod version;

@@ -41,6 +41,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
     let mut pid_file = None;
     let served = api.run(|| {
         pid_file = Some(PidFile::write(&config));
+        crate::rest::when_idle();
         tracing::info!("salt-api is ready");
     });
     served.inspect_err(|problem| tracing::error!("{problem}")).map_err(|_| Status::FAILURE)?;

@@ -46,6 +46,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
     let mut pid_file = None;
     let served = daemon::run(session::FOR_MINION, Arc::clone(&config), Box::new(load), || {
         pid_file = Some(PidFile::write(&config));
+        crate::rest::when_idle();
         reflexes.start();
         tracing::info!("The minion {} has started", config.id);
     });

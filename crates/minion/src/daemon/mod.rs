@@ -7,7 +7,6 @@ mod beacons;
 mod courier;
 mod jobs;
 mod outbox;
-mod rest;
 mod routines;
 mod schedule;
 mod sockets;
@@ -61,7 +60,6 @@ pub struct Minion {
     jobs: jobs::Jobs,
     bus: sockets::Bus,
     alarm: routines::Alarm,
-    rest: rest::Rest,
     tables: tables::OwnTables,
     schedule: Mutex<schedule::Schedule>,
     /// Since the beacons were last asked. A state run can be over between two looks at the running jobs.
@@ -98,7 +96,6 @@ pub fn run(
         jobs: jobs::Jobs::new(Seen::open(spool.seen_file(), settings.minion_jid_queue_hwm)),
         bus: sockets::Bus::default(),
         alarm: routines::Alarm::default(),
-        rest: rest::Rest::default(),
         tables: tables::OwnTables::read(&config)?,
         schedule: Mutex::default(),
         state_run_ended: AtomicBool::default(),
@@ -124,8 +121,6 @@ pub fn run(
     }
     minion.keep_running("routines", routines::serve)?;
     minion.keep_running("beacons", routines::serve_beacons)?;
-    minion.keep_running("rest", |minion| minion.rest.serve())?;
-    minion.rest.note_work();
 
     // The log file is opened again whenever it has been rotated, so a hang-up asks for nothing.
     signals.forever().find(|signal| *signal != SIGHUP);
@@ -214,7 +209,6 @@ impl Minion {
     }
 
     fn wake_couriers(&self) {
-        self.rest.note_work();
         self.uplinks.iter().for_each(|uplink| uplink.outbox.look_at_spool());
     }
 

@@ -174,7 +174,6 @@ impl Uplink {
         minion.check_pillar_tables();
         minion.alarm.ring();
         loop {
-            minion.rest.note_work();
             match Job::published(subscription.next_job()?, &master.name) {
                 Ok(job) if !minion.is_targeted_by(&job) => subscription.confirm(job.jid, false)?,
                 // With a receipt, whoever sent it again would wait for a return that goes to the first sender.

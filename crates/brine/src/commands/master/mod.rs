@@ -45,6 +45,7 @@ pub fn run(words: Vec<OsString>) -> Ending {
     let mut pid_file = None;
     let served = brine_master::run(Arc::clone(&config), library, || {
         pid_file = Some(PidFile::write(&config));
+        crate::rest::when_idle();
         reflexes.start();
         tracing::info!("The master is ready");
     });
