@@ -120,7 +120,7 @@ impl Session {
     }
 
     fn has_outlived(&self, lifetime: Duration) -> bool {
-        !lifetime.is_zero() && now().saturating_sub_unsigned(lifetime.as_secs()) > self.started_at
+        brine_store::cluster::has_outlived(self.started_at, lifetime)
     }
 }
 

@@ -7,7 +7,7 @@ use brine_names::MinionId;
 use brine_wire::crypto::SealKey;
 
 use super::{Cluster, Message};
-use crate::sql::params;
+use crate::sql::{first_text, params};
 use crate::{Batch, Standing};
 
 const PUBLISH_KEY: &str = "publish key";
@@ -24,11 +24,7 @@ impl Cluster {
     }
 
     pub fn shared(&self, name: &str) -> Result<Option<String>> {
-        self.store
-            .query(READ_SHARED, params![name])?
-            .first()
-            .map(|row| row.text(0).map(String::from))
-            .transpose()
+        first_text(&self.store.query(READ_SHARED, params![name])?)
     }
 
     pub fn publish_key(&self) -> Result<SealKey> {
@@ -62,7 +58,7 @@ impl Cluster {
 
     pub(crate) fn read_key(&self, standing: Standing, id: &MinionId) -> Result<Option<String>> {
         let rows = self.store.query(READ_KEY, params![standing.as_str(), id])?;
-        rows.first().map(|row| row.text(0).map(String::from)).transpose()
+        first_text(&rows)
     }
 
     pub(crate) fn add_first_key(&self, standing: Standing, id: &MinionId, pem: &str) -> Result<()> {
@@ -88,7 +84,7 @@ const READ_KEY: &str = "SELECT pem FROM keys WHERE standing = ?1 AND id = ?2";
 impl Batch<'_> {
     pub(crate) fn key(&self, standing: Standing, id: &MinionId) -> Result<Option<String>> {
         let rows = self.query(READ_KEY, params![standing.as_str(), id])?;
-        rows.first().map(|row| row.text(0).map(String::from)).transpose()
+        first_text(&rows)
     }
 
     pub(crate) fn set_key(&self, standing: Standing, id: &MinionId, pem: &str) -> Result<()> {

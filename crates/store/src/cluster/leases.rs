@@ -5,7 +5,7 @@ use std::time::Duration;
 use brine_diagnostic::Result;
 
 use super::{Cluster, this_process};
-use crate::sql::params;
+use crate::sql::{first_text, params};
 
 const LEAD: &str = "lead";
 /// How long a leader that has died is waited for.
@@ -62,7 +62,7 @@ impl Cluster {
             "SELECT holder FROM leases WHERE name = ?1 AND ends_at > now()",
             params![name],
         )?;
-        rows.first().map(|row| row.text(0).map(String::from)).transpose()
+        first_text(&rows)
     }
 
     fn lease_to(&self, holder: &str, name: &str, lasts: Duration) -> Result<bool> {

@@ -18,7 +18,7 @@ use crate::sql::postgres::{self, Address};
 pub use leases::Claim;
 pub use log::{Entry, Message, Place};
 pub use members::Member;
-pub use sessions::{REPLAY_WINDOW_SECONDS, Session};
+pub use sessions::{REPLAY_WINDOW_SECONDS, Session, has_outlived};
 
 /// A connection to the cluster's database, which clones share. It opens when it is first used.
 #[derive(Clone)]

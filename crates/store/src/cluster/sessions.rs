@@ -33,11 +33,11 @@ impl Session {
             started_at: row.integer(3)?,
         })
     }
+}
 
-    /// A lifetime of zero has no end.
-    pub fn has_outlived(&self, lifetime: Duration) -> bool {
-        !lifetime.is_zero() && now().saturating_sub_unsigned(lifetime.as_secs()) > self.started_at
-    }
+/// Whether a session that started then has ended. A lifetime of zero has no end.
+pub fn has_outlived(started_at: i64, lifetime: Duration) -> bool {
+    !lifetime.is_zero() && now().saturating_sub_unsigned(lifetime.as_secs()) > started_at
 }
 
 impl Cluster {
@@ -55,7 +55,8 @@ impl Cluster {
 
     /// Makes sure that the minion has a session, and leaves alone one that it is using.
     pub fn begin_session(&self, id: &MinionId, pem: &str, lifetime: Duration) -> Result<()> {
-        let serves = |session: Session| session.pem == pem && !session.has_outlived(lifetime);
+        let serves =
+            |session: Session| session.pem == pem && !has_outlived(session.started_at, lifetime);
         if self.session(id)?.is_some_and(serves) {
             return Ok(());
         }

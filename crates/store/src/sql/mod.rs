@@ -96,6 +96,11 @@ impl Row {
     }
 }
 
+/// What a query for at most one text has found.
+pub fn first_text(rows: &[Row]) -> Result<Option<String>> {
+    rows.first().map(|row| row.text(0).map(String::from)).transpose()
+}
+
 fn mismatch<T>(column: usize) -> Result<T> {
     bail!("column {column} of a stored row has the wrong type")
 }
