@@ -4,13 +4,8 @@ use brine_value::{Map, Value};
 
 use crate::yaml;
 
-/// Splits words into positional and `key=value` arguments, and types each.
-pub fn parse_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> (Vec<Value>, Map) {
-    parse_input(words.into_iter().map(|word| word.as_ref().into()), &[])
-}
-
-/// As [`parse_words`], for arguments of any type. A map marked `__kwarg__` holds keyword arguments,
-/// and the keywords in `untyped` keep their text (`--no-parse`).
+/// Splits words into positional and `key=value` arguments, and types each. A map marked `__kwarg__`
+/// holds keyword arguments, and the keywords in `untyped` keep their text (`--no-parse`).
 pub fn parse_input(
     arguments: impl IntoIterator<Item = Value>,
     untyped: &[String],

@@ -20,10 +20,7 @@ pub struct Refinement {
 
 /// Keys are globs. If `value` is a list, its first item that finds an entry decides.
 pub fn filter_by(table: &Map, value: Option<&Value>, refinement: &Refinement) -> Result<Value> {
-    let candidates = match value {
-        Some(Value::List(items)) => &items[..],
-        other => other.map(std::slice::from_ref).unwrap_or_default(),
-    };
+    let candidates = value.map(Value::as_items).unwrap_or_default();
     let entry_for = |candidate: &Value| {
         let text = candidate.to_text();
         let found = table.iter().find(|(key, _)| glob::matches(&key.to_text(), &text));

@@ -28,9 +28,7 @@ pub fn txt(data: &Value) -> String {
 pub fn values_only(data: &Value) -> String {
     let values: Vec<_> =
         data.as_map().map_or_else(|| vec![data], |returns| returns.values().collect());
-    let items = values
-        .into_iter()
-        .flat_map(|value| value.as_list().map_or(std::slice::from_ref(value), |list| list));
+    let items = values.into_iter().flat_map(Value::as_items);
     items.map(|item| without_ordered_maps(item).to_string()).collect::<Vec<_>>().join("\n")
 }
 

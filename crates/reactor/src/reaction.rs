@@ -131,11 +131,7 @@ impl Reaction {
 }
 
 fn items_of(value: &Value) -> &[Value] {
-    match value {
-        Value::Null => &[],
-        Value::List(items) => items,
-        only => std::slice::from_ref(only),
-    }
+    if value.is_null() { &[] } else { value.as_items() }
 }
 
 /// The newer form is `args`. The older has `arg` and `kwarg`, and on the master the function's own keys.

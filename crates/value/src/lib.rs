@@ -108,6 +108,11 @@ impl Value {
         if let Self::List(list) = self { Some(list) } else { None }
     }
 
+    /// A list's items. Any other value, null too, is the only item.
+    pub fn as_items(&self) -> &[Self] {
+        if let Self::List(list) = self { list } else { std::slice::from_ref(self) }
+    }
+
     pub fn as_list_mut(&mut self) -> Option<&mut List> {
         if let Self::List(list) = self { Some(list) } else { None }
     }

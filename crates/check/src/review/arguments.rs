@@ -131,7 +131,7 @@ impl Subject<'_> {
         }
         for (key, given) in others() {
             let key = key.to_text();
-            let items = given.as_list().map_or(std::slice::from_ref(given), |items| items);
+            let items = given.as_items();
             let named: Map = items.iter().filter_map(Value::as_map).flatten().collect();
             self.check_call(&key, key.split(':').next().unwrap_or(&key), &named, true);
         }
@@ -141,7 +141,7 @@ impl Subject<'_> {
     fn check_guards(&self) {
         for guard in ["onlyif", "unless"] {
             let Some(given) = self.given(guard) else { continue };
-            let items = given.as_list().map_or(std::slice::from_ref(given), |items| items);
+            let items = given.as_items();
             for call in items.iter().filter_map(Value::as_map) {
                 if let Some(function) = call.get_str("fun") {
                     self.check_call(guard, function, &Map::new(), false);

@@ -203,6 +203,6 @@ impl Subject<'_> {
 }
 
 fn lines_of(value: &Value) -> String {
-    let parts = value.as_list().map_or(std::slice::from_ref(value), |items| items);
+    let parts = value.as_items();
     parts.iter().map(|part| part.to_text().trim_end_matches('\n').to_owned() + "\n").collect()
 }

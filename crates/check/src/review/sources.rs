@@ -38,7 +38,7 @@ impl Subject<'_> {
         let mut found = Vec::new();
         for argument in NAMING_FILES {
             let Some(value) = self.given(argument) else { continue };
-            let items = value.as_list().map_or(std::slice::from_ref(value), |items| items);
+            let items = value.as_items();
             match argument {
                 "source" => {
                     // An item may be `source: hash`.

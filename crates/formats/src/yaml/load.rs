@@ -1,19 +1,18 @@
 //! Building values from parser events, with Salt's rules for duplicate and merged keys.
 
-use brine_value::{List, ListKind, Map, MapKind, Str, Value};
+use brine_value::{List, Map, MapKind, Str, Value};
 use foldhash::HashMap;
 
 use super::aggregate::Aggregates;
-use super::libyaml::{Event, Parser, Properties};
-use super::scalar::{self, Kind};
-use super::{Dialect, Document, Place};
-use crate::{MAX_DEPTH, SyntaxError, text};
+use super::explain::explain;
+use super::libyaml::{Event, Parser};
+use super::{Dialect, Document, Place, scalar, tags};
+use crate::{MAX_DEPTH, SyntaxError};
 
 pub const MAX_SOURCE_BYTES: usize = 256 << 20;
 /// How much aliases may add to a document, counting a node as one and text by its length.
 const MAX_ALIAS_WEIGHT: usize = 5_000_000;
 const TEXT_BYTES_PER_WEIGHT: usize = 32;
-const CORE_TAGS: &str = "tag:yaml.org,2002:";
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
@@ -38,27 +37,6 @@ pub fn document(source: &str, dialect: Dialect) -> Result<Document> {
         deepest: 0,
     };
     loader.document().map_err(|error| explain(error, source))
-}
-
-/// Names the usual causes that libyaml's own words leave obscure.
-fn explain(mut error: SyntaxError, source: &str) -> SyntaxError {
-    let line = text::lines(source).nth(error.line.saturating_sub(1) as usize).unwrap_or_default();
-    let indentation = line.strip_suffix(line.trim_start()).unwrap_or_default();
-    if error.message.starts_with("invalid YAML") && indentation.contains('\t') {
-        error.message = "invalid YAML: a tab in the indentation; indent with spaces".into();
-    } else if error.message.contains("control characters") {
-        match line.chars().find(|c| c.is_control() && *c != '\t') {
-            Some('\0') => error.message = text::UNMARKED_UTF16.into(),
-            Some(found) => error.message.push_str(&format!(" (U+{:04X})", u32::from(found))),
-            None => {}
-        }
-    } else if let Some(cause) = super::look_alike::cause_of(&error, source) {
-        return cause;
-    } else if error.message.contains("mapping values are not allowed") {
-        error.message.push_str("; check the indentation, or quote text that holds `: `");
-    }
-    error.related.take_if(|(_, line)| *line == error.line);
-    error
 }
 
 struct Loader<'a> {
@@ -130,25 +108,12 @@ impl Loader<'_> {
                 self.weight += text.len() / TEXT_BYTES_PER_WEIGHT;
                 let octal =
                     (plain && self.dialect == Dialect::Standard).then(|| scalar::octal(&text));
-                octal.flatten().map_or_else(|| typed(text, plain, &properties, line), Ok)?
+                octal.flatten().map_or_else(|| tags::typed(text, plain, &properties, line), Ok)?
             }
             Event::ListStart(properties) => {
-                let items = self.list(depth)?;
-                match tag(&properties) {
-                    None | Some("seq") => items.into(),
-                    Some("omap") if self.maps == MapKind::Plain => pairs(&items, line)?,
-                    Some("pairs") => pairs(&items, line)?,
-                    Some(tag) => return Err(unsupported_tag(tag, "a list", line)),
-                }
+                tags::typed_list(self.list(depth)?, self.maps, &properties, line)?
             }
-            Event::MapStart(properties) => {
-                let map = self.map(depth)?;
-                match tag(&properties) {
-                    None | Some("map" | "omap") => map.into(),
-                    Some("set") => map.keys().collect::<List>().into(),
-                    Some(tag) => return Err(unsupported_tag(tag, "a mapping", line)),
-                }
-            }
+            Event::MapStart(properties) => tags::typed_map(self.map(depth)?, &properties, line)?,
             Event::DocumentStart | Event::End => Value::Null,
         };
         let place = Place { line, first_child: self.places.len() };
@@ -312,55 +277,4 @@ impl Loader<'_> {
     fn child_place(&self, parent: Place, index: usize) -> Place {
         self.places.get(parent.first_child + index).copied().unwrap_or(parent)
     }
-}
-
-fn tag(properties: &Properties) -> Option<&str> {
-    let tag = properties.tag.as_deref().filter(|tag| *tag != "!")?;
-    Some(tag.strip_prefix(CORE_TAGS).unwrap_or(tag))
-}
-
-pub fn typed(text: Str, plain: bool, properties: &Properties, line: u32) -> Result<Value> {
-    let kind = match tag(properties) {
-        None if plain => scalar::kind_of(&text),
-        None | Some("str" | "python/unicode" | "timestamp") => Kind::Text,
-        Some("null") => Kind::Null,
-        Some("bool") => Kind::Bool,
-        Some("int") => Kind::Int,
-        Some("float") => Kind::Float,
-        Some("binary") => {
-            let bytes = text::from_base64(text.as_bytes()).map(|bytes| Value::Bytes(bytes.into()));
-            return bytes.map_err(|_| SyntaxError::new("the `!!binary` value is not base64", line));
-        }
-        Some(tag) => return Err(unsupported_tag(tag, "text", line)),
-    };
-    let (value, problem) = match kind {
-        Kind::Text | Kind::Timestamp => return Ok(Value::Str(text)),
-        Kind::Null => return Ok(Value::Null),
-        Kind::Bool => (scalar::boolean(&text), "the value is not a valid boolean"),
-        Kind::Int => (scalar::integer(&text), "the value is not a valid integer"),
-        Kind::Float => (scalar::float(&text), "the value is not a valid number"),
-        Kind::Merge | Kind::Default => (None, "a bare `=` or `<<` has a meaning in YAML; quote it"),
-    };
-    value.ok_or_else(|| SyntaxError::new(problem, line))
-}
-
-fn pairs(items: &List, line: u32) -> Result<Value> {
-    let pair = |item: &Value| {
-        let (key, value) = item.as_map().filter(|map| map.len() == 1)?.get_index(0)?;
-        Some(List::from_iter([key, value]).with_kind(ListKind::Tuple))
-    };
-    let pairs: Option<List> = items.iter().map(pair).collect();
-    pairs
-        .map(Value::List)
-        .ok_or_else(|| SyntaxError::new("each item must be a mapping with one entry", line))
-}
-
-fn unsupported_tag(tag: &str, on: &str, line: u32) -> SyntaxError {
-    // An unquoted password that starts with `!` parses as a tag, so only standard ones are named.
-    let message = if tag.starts_with('!') {
-        "unknown YAML tag; quote text that starts with `!`".into()
-    } else {
-        format!("the YAML tag `!!{tag}` is not supported on {on}")
-    };
-    SyntaxError::new(message, line)
 }

@@ -2,11 +2,13 @@
 
 mod aggregate;
 mod dump;
+mod explain;
 mod libyaml;
 mod load;
 mod look_alike;
 mod scalar;
 mod simple;
+mod tags;
 
 use brine_value::{MapKind, Value};
 pub use dump::{DumpOptions, Flow, dump};

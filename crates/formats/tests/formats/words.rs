@@ -8,7 +8,7 @@ fn words_are_typed_only_where_yaml_was_meant() {
     let words = [
         "1", "1_000", "a: b", "[1]", "None", "a # b", "a==b", "k={a: 1}", "1x=2", "'1'", "*", "e=",
     ];
-    let (positional, keywords) = argument::parse_words(words);
+    let (positional, keywords) = argument::parse_input(words.map(Into::into), &[]);
     assert_eq!(
         format!("{positional:?}"),
         "[1, '1_000', 'a: b', [1], None, 'a # b', 'a==b', '1x=2', '1', '*']"

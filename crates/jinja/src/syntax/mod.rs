@@ -1,6 +1,7 @@
 //! From text to a syntax tree.
 
 pub mod ast;
+mod binding;
 mod expression;
 mod lexer;
 mod literal;

@@ -79,11 +79,7 @@ impl Step {
     /// What a minion sends is one level down.
     fn ids_in<'a>(&self, event: &'a Map) -> &'a [Value] {
         let given = event.get(&self.event_id).filter(|value| !value.is_null());
-        match given.or_else(|| event.get("data")?.get(&self.event_id)) {
-            Some(Value::List(ids)) => ids,
-            Some(id) => std::slice::from_ref(id),
-            None => &[],
-        }
+        given.or_else(|| event.get("data")?.get(&self.event_id)).map_or(&[], Value::as_items)
     }
 }
 

@@ -55,7 +55,7 @@ impl Known {
     fn entry(&self, order: &Map) -> Result<Map> {
         let mut entry = Map::new();
         for (key, places) in order {
-            let places = places.as_list().map_or(std::slice::from_ref(places), |list| list);
+            let places = places.as_items();
             let found = places.iter().find_map(|place| self.look_up(place).transpose());
             entry.extend(found.transpose().explain(|| "`roster_order`")?.map(|value| (key, value)));
         }

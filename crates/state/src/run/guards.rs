@@ -18,7 +18,7 @@ pub(super) fn skip(cx: &Context, chunk: &Chunk) -> Result<Option<Outcome>> {
         let Some(checks) = chunk.low.get(keyword) else { continue };
         let guard = Guard { cx, chunk, keyword, stops_when };
         if let Some(holds) = guard
-            .all_hold(items(checks), &mut outcome)
+            .all_hold(checks.as_items(), &mut outcome)
             .map_err(|problem| chunk.place_of(keyword).blame(problem))?
         {
             outcome.say(format!("{keyword} condition is {holds}"));
@@ -47,7 +47,7 @@ pub(super) fn confirm(cx: &Context, chunk: &Chunk, outcome: &mut Outcome) {
     let Some(commands) = chunk.low.get("check_cmd").filter(|commands| commands.is_truthy()) else {
         return;
     };
-    for command in items(commands) {
+    for command in commands.as_items() {
         match succeeds(cx, &command.to_text(), Map::new()) {
             Ok(true) => {}
             Ok(false) => return outcome.fail("`check_cmd` failed"),
@@ -127,8 +127,4 @@ fn succeeds(cx: &Context, command: &str, mut named: Map) -> Result<bool> {
     }
     let status = cx.call("cmd.retcode", &Arguments { positional: vec![command.into()], named })?;
     Ok(status.as_i64() == Some(0))
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_list().map_or(std::slice::from_ref(value), |list| list)
 }

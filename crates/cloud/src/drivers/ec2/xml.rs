@@ -32,11 +32,7 @@ fn content(element: Node<'_, '_>, depth: usize) -> Result<Value> {
 
 /// The items of a set, however many there are.
 pub fn items<'a>(parent: &'a Value, set: &str) -> &'a [Value] {
-    match parent.get(set).and_then(|set| set.get("item")) {
-        Some(Value::List(items)) => items,
-        Some(only) => std::slice::from_ref(only),
-        None => &[],
-    }
+    parent.get(set).and_then(|set| set.get("item")).map_or(&[], Value::as_items)
 }
 
 /// The text at a path such as `instanceState:name`.

@@ -3,7 +3,7 @@
 use brine_value::{Str, Value};
 
 use super::super::libyaml::Properties;
-use super::super::load::typed;
+use super::super::tags::typed;
 
 /// YAML allows a key 1,024 characters.
 const LONGEST_KEY_LINE: usize = 1000;
