@@ -43,6 +43,8 @@ pub struct TemplateChanges {
     pub pillar: Option<Map>,
     /// The entries of `grains` that they changed.
     pub grains: Map,
+    /// What each of those really was at the time, or null.
+    pub real_grains: Map,
 }
 
 impl PillarCell {

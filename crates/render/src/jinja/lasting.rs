@@ -48,12 +48,26 @@ impl Salt<'_> {
             let reads = Rc::<RefCell<Reads>>::default();
             let lazy = LazyGrains {
                 real: self.cx.session().grains.clone(),
-                changed: self.cx.scope().pillar.left_by_templates().grains.clone(),
+                changed: self.changed_grains(),
                 reads: Rc::clone(&reads),
             };
             (Dict::lazy(lazy), reads)
         };
         &self.grains.get_or_init(thaw).0
+    }
+
+    /// A template's change gives way once the grain itself has changed, as by a state.
+    fn changed_grains(&self) -> Map {
+        let cell = &self.cx.scope().pillar;
+        let before = cell.left_by_templates().real_grains.clone();
+        for (name, _) in before.iter().filter(|(name, value)| self.real_grain(name) != **value) {
+            cell.left_by_templates().grains.remove(name);
+        }
+        cell.left_by_templates().grains.clone()
+    }
+
+    fn real_grain(&self, name: &Value) -> Value {
+        self.cx.grains().get(&name.to_text()).unwrap_or_default()
     }
 
     /// What is not data, such as a macro, does not outlast the render.
@@ -71,7 +85,12 @@ impl Salt<'_> {
         }
         if let Some((seen, reads)) = self.grains.get() {
             let changes = reads.take().changes_in(seen);
-            cell.left_by_templates().grains.extend(changes);
+            for (name, value) in &changes {
+                let real = self.real_grain(name);
+                let mut left = cell.left_by_templates();
+                left.real_grains.insert(name, real);
+                left.grains.insert(name, value);
+            }
         }
     }
 }
