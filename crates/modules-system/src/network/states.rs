@@ -50,6 +50,7 @@ fn managed(
     if let Some(address) = settings.remove("addr") {
         settings.entry("hwaddr").or_insert(address);
     }
+    refuse_numeric_hardware_addresses(&settings)?;
     let (flavour, options) = (Flavour::of(cx)?, Options::new(settings));
     let interface = Interface { name, kind, is_enabled: enabled, flavour, options };
     let (own, driver) = interface.edits(cx)?;
@@ -119,6 +120,18 @@ fn system(
     Ok(plan_edit(edit, "The network settings", change, move |cx| {
         applying.run(cx, flavour, hostname.as_deref())
     }))
+}
+
+/// YAML reads `52:54:00:12:34:56` as a number in base 60, with which the interface would not come up again.
+fn refuse_numeric_hardware_addresses(settings: &Map) -> Result<()> {
+    for (name, value) in settings {
+        let name = name.to_text();
+        let is_address = ["hwaddr", "hwaddress", "macaddr"].iter().any(|end| name.ends_with(end));
+        if is_address && matches!(value, Value::Int(_)) {
+            bail!("`{name}` was read as a number; put it in quotes");
+        }
+    }
+    Ok(())
 }
 
 fn plan_edit(
