@@ -71,6 +71,8 @@ impl Minions {
     ) -> Result<Results> {
         if self.ssh {
             return self.run_over_ssh(fleet, function, arguments);
+        } else if self.roster.is_some() {
+            tracing::warn!("`roster` has no effect without `ssh: True`");
         }
         let mut results = Results::default();
         fleet.follow(&self.job(cx, function, arguments), &mut |update| match update {

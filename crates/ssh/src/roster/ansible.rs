@@ -9,12 +9,11 @@ use brine_function::prelude::*;
 use super::Listed;
 
 /// A roster's key, and the variables that give it.
-const KEYS: [(&str, [&str; 2]); 6] = [
+const KEYS: [(&str, [&str; 2]); 5] = [
     ("host", ["ansible_host", "ansible_ssh_host"]),
     ("passwd", ["ansible_password", "ansible_ssh_pass"]),
     ("port", ["ansible_port", "ansible_ssh_port"]),
     ("priv", ["ansible_private_key_file", "ansible_ssh_private_key_file"]),
-    ("sudo", ["ansible_become", "ansible_sudo_pass"]),
     ("user", ["ansible_user", "ansible_ssh_user"]),
 ];
 
@@ -48,18 +47,22 @@ fn entry(host: &str, mut variables: Map) -> Map {
     let mut entry = map! { "host" => host };
     for (key, names) in KEYS {
         for value in names.iter().filter_map(|name| variables.remove(*name)) {
-            entry.insert(
-                key,
-                if key == "sudo" {
-                    value.parse().unwrap_or(value.is_truthy()).into()
-                } else {
-                    value
-                },
-            );
+            entry.insert(key, value);
         }
     }
+    let has_sudo_password = variables.remove("ansible_sudo_pass").map(|given| given.is_truthy());
+    let becomes = variables.remove("ansible_become").map(|given| is_yes(&given));
+    entry.extend(becomes.or(has_sudo_password).map(|sudo| ("sudo", sudo)));
     entry.extend((!variables.is_empty()).then_some(("minion_opts", variables)));
     entry
+}
+
+/// An INI inventory gives its booleans as text.
+fn is_yes(value: &Value) -> bool {
+    matches!(
+        value.to_text().trim().to_lowercase().as_str(),
+        "1" | "on" | "t" | "true" | "y" | "yes"
+    )
 }
 
 fn members(inventory: &Map, group: &str) -> BTreeSet<String> {

@@ -53,7 +53,9 @@ pub fn ssh_config(path: &Path) -> Result<Listed> {
     let mut blocks = vec![(vec!["*".to_owned()], Map::new())];
     for line in read_text(path)?.lines() {
         let is_gap = |c: char| c == '=' || c.is_whitespace();
-        let Some((keyword, value)) = line.trim().split_once(is_gap) else { continue };
+        let Some((keyword, value)) = without_comment(line).trim().split_once(is_gap) else {
+            continue;
+        };
         let value = value.trim_start_matches(is_gap).trim_matches('"');
         let key = match keyword.to_lowercase().as_str() {
             "host" => {
@@ -103,6 +105,15 @@ pub fn known_hosts(path: &Path) -> Result<Listed> {
         };
     }
     Ok(Listed { entries, ..Listed::default() })
+}
+
+/// A comment starts with a word, outside quotes.
+fn without_comment(line: &str) -> &str {
+    let starts_comment = |before: &&str| {
+        before.chars().next_back().is_none_or(char::is_whitespace)
+            && before.matches('"').count().is_multiple_of(2)
+    };
+    line.match_indices('#').map(|(at, _)| &line[..at]).find(starts_comment).unwrap_or(line)
 }
 
 fn is_literal(pattern: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brine_formats::argument;
 use brine_function::Module;
 use brine_function::prelude::*;
 use brine_ssh::{Controller, Roster, Task};
@@ -47,10 +48,9 @@ fn cmd(
     let hosts = Roster::load(&cx)?.select(&cx, tgt_type, &tgt.join(","))?;
     super::make_key_if_needed(cx.config(), &hosts)?;
     let controller = Controller::new(cx, session::local)?;
-    let task = Task::Function {
-        name: fun.clone(),
-        arguments: Arguments { positional: arg.0, named: kwarg },
-    };
+    let (positional, mut named) = argument::parse_input(arg.0, &[]);
+    named.extend(kwarg);
+    let task = Task::Function { name: fun.clone(), arguments: Arguments { positional, named } };
     let (mut results, mut has_failed) = (Map::new(), false);
     controller.run(&hosts, &task, |host, returned| {
         has_failed |= returned.retcode != 0;
