@@ -13,6 +13,7 @@ use brine_value::{Value, map};
 use brine_wire::crypto::{self, PublicKey};
 use brine_wire::server::{Refusal, SignIn};
 
+use crate::census::Census;
 use crate::net::complain;
 use crate::{Master, access, locked};
 
@@ -24,6 +25,14 @@ enum Decision {
     /// The id belongs to another key.
     Deny,
     Full,
+}
+
+/// Who takes up the places of `max_minions` and `max_pending_keys`.
+#[derive(Default)]
+pub struct Places {
+    connected: Census,
+    pending: Census,
+    rejected: Census,
 }
 
 impl Master {
@@ -71,7 +80,22 @@ impl Master {
     }
 
     fn decide(&self, request: &SignIn, pem: &str) -> Result<Decision> {
-        let _alone = locked(&self.admitting);
+        let (mut places, limit) = (locked(&self.admitting), self.settings.max_minions);
+        if limit == 0 {
+            return self.judge_key(request, pem, &mut places);
+        }
+        let connected = || Ok(self.roster.connected(&self.broadcaster.addresses()));
+        if !places.connected.has_room(&request.id, limit, connected)? {
+            return Ok(Decision::Full);
+        }
+        let decision = self.judge_key(request, pem, &mut places)?;
+        if decision == Decision::Accept {
+            places.connected.add(&request.id);
+        }
+        Ok(decision)
+    }
+
+    fn judge_key(&self, request: &SignIn, pem: &str, places: &mut Places) -> Result<Decision> {
         let (id, keys, settings) = (&request.id, &self.keys, &self.settings);
         let held = |standing| {
             Ok::<_, brine_diagnostic::Diagnostic>(
@@ -82,12 +106,6 @@ impl Master {
             |standing, decision| keys.write(standing, id, &format!("{pem}\n")).map(|()| decision);
         let accepted = held(Standing::Accepted)?;
 
-        if settings.max_minions > 0
-            && self.roster.connected_besides(id, &self.broadcaster.addresses())
-                >= settings.max_minions
-        {
-            return Ok(Decision::Full);
-        }
         if settings.open_mode && accepted != Some(true) {
             return file(Standing::Accepted, Decision::Accept);
         }
@@ -102,24 +120,27 @@ impl Master {
             }
             (None, _) => {}
         }
-        let (standing, decision) = if self
+        let (standing, decision, census) = if self
             .lists(settings.autoreject_file.as_deref(), |pattern| access::names(pattern, id))
         {
-            (Standing::Rejected, Decision::Reject)
+            (Standing::Rejected, Decision::Reject, Some(&mut places.rejected))
         } else if self.may_autosign(request) {
-            (Standing::Accepted, Decision::Accept)
+            (Standing::Accepted, Decision::Accept, None)
         } else {
-            (Standing::Pending, Decision::Pend)
+            (Standing::Pending, Decision::Pend, Some(&mut places.pending))
         };
         match pending {
             Some(_) if standing == Standing::Pending => Ok(decision),
             Some(_) => keys.change(id, Standing::Pending, standing).map(|()| decision),
-            None if standing != Standing::Accepted
-                && keys.list(standing)?.len() >= settings.max_pending_keys =>
-            {
-                Ok(Decision::Full)
+            None => {
+                if let Some(census) = census {
+                    if !census.has_room(id, settings.max_pending_keys, || keys.list(standing))? {
+                        return Ok(Decision::Full);
+                    }
+                    census.add(id);
+                }
+                keys.write_first(standing, id, &format!("{pem}\n")).map(|()| decision)
             }
-            None => keys.write_first(standing, id, &format!("{pem}\n")).map(|()| decision),
         }
     }
 

@@ -5,6 +5,7 @@
 pub mod access;
 mod admission;
 mod bus;
+mod census;
 mod cluster;
 mod control;
 mod housekeeping;
@@ -15,6 +16,7 @@ mod metrics;
 mod net;
 mod presence;
 mod queues;
+mod relay;
 mod requests;
 mod roster;
 mod salt_files;
@@ -78,7 +80,7 @@ struct Master {
     hashes: requests::Hashes,
     publish_keys: salt_files::PublishKeys,
     /// Held while a key's standing is decided, so that two sign-ins cannot both claim an id.
-    admitting: Mutex<()>,
+    admitting: Mutex<admission::Places>,
     queues: queues::Queues,
     peer_runners: Semaphore,
 }
@@ -170,6 +172,10 @@ impl Master {
             }
         };
         let identity = identity::load(&settings, database.as_ref())?;
+        let publish_key = match &database {
+            Some(database) => identity.endorse(database.publish_key()?)?,
+            None => identity.new_publish_key()?,
+        };
         let held = HeldReturns::in_cache(&config.cachedir, settings.retention().bytes);
         let cluster = database.map(|database| Arc::new(Membership::new(database, held)));
         Ok(Self {
@@ -178,7 +184,7 @@ impl Master {
             bus: bus::Bus::new(settings.event_framing, cluster.clone()),
             sessions: sessions::Sessions::default(),
             roster: roster::Roster::new(store.minions()?),
-            broadcaster: jobs::Broadcaster::new(&identity)?,
+            broadcaster: jobs::Broadcaster::new(publish_key),
             followers: jobs::Followers::default(),
             counters: metrics::Counters::default(),
             hashes: requests::Hashes::default(),

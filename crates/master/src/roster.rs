@@ -140,11 +140,10 @@ impl Roster {
         }
     }
 
-    pub fn connected_besides(&self, id: &MinionId, subscribers: &HashSet<IpAddr>) -> usize {
-        locked(&self.0)
-            .iter()
-            .filter(|(other, entry)| *other != id && entry.is_connected(subscribers))
-            .count()
+    pub fn connected(&self, subscribers: &HashSet<IpAddr>) -> Vec<MinionId> {
+        let entries = locked(&self.0);
+        let connected = entries.iter().filter(|(_, entry)| entry.is_connected(subscribers));
+        connected.map(|(id, _)| id.clone()).collect()
     }
 
     /// Drops the minions whose keys have gone, which also ends their links.

@@ -30,28 +30,31 @@ pub fn start(master: &Arc<Master>) -> Result<()> {
         tracing::error!("{problem}");
     }
     let master = Arc::clone(master);
-    thread::Builder::new().name("schedule".into()).spawn(move || serve(&master, scheduler))?;
+    thread::Builder::new()
+        .name("schedule".into())
+        .spawn(move || serve(&master, &jobs, scheduler))?;
     Ok(())
 }
 
-fn serve(master: &Arc<Master>, mut scheduler: Scheduler) {
-    let mut started: Vec<(String, JoinHandle<()>)> = Vec::new();
+fn serve(master: &Arc<Master>, jobs: &Map, mut scheduler: Scheduler) {
+    let mut started: Vec<(Lease, JoinHandle<()>)> = Vec::new();
     loop {
         started.retain(|(_, thread)| !thread.is_finished());
-        for (name, _) in &started {
-            holds_lease(master, name, LEASE_RENEWAL * 3);
+        for (lease, _) in &started {
+            lease.hold(master, LEASE_RENEWAL * 3);
         }
-        let running = |name: &str| started.iter().filter(|(other, _)| other == name).count();
+        let running = |name: &str| started.iter().filter(|(lease, _)| lease.job == name).count();
         let now = ZonedDateTime::now();
         for task in scheduler.due(&now, running) {
-            if !holds_lease(master, &task.name, scheduler.turn_length(&task.name, &now)) {
+            let lease = Lease::on(&task.name, jobs);
+            if !lease.hold(master, scheduler.turn_length(&task.name, &now)) {
                 continue;
             }
-            let (name, master) = (task.name.clone(), Arc::clone(master));
+            let master = Arc::clone(master);
             match thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&master, task)) {
-                Ok(thread) => started.push((name, thread)),
+                Ok(thread) => started.push((lease, thread)),
                 Err(problem) => {
-                    tracing::error!("The scheduled job `{name}` did not start: {problem}")
+                    tracing::error!("The scheduled job `{}` did not start: {problem}", lease.job)
                 }
             }
         }
@@ -62,22 +65,29 @@ fn serve(master: &Arc<Master>, mut scheduler: Scheduler) {
 }
 
 /// Every master of a cluster finds a job due, and the one that gets its lease runs it.
-fn holds_lease(master: &Master, job: &str, lasts: Duration) -> bool {
-    let Some(membership) = &master.cluster else { return true };
-    // A job that has been edited must not wait out the lease of what it was.
-    let definition = Table::Schedule
-        .within(&master.config.raw)
-        .ok()
-        .and_then(|jobs| jobs.get(job).map(Value::repr));
-    let digest = Algorithm::Sha256.hex(definition.unwrap_or_default());
-    let leased = master
-        .require_cluster_contact()
-        .and_then(|()| membership.database.lease(&format!("schedule {job} {digest}"), lasts));
-    leased
-        .inspect_err(|problem| {
-            tracing::error!("The scheduled job `{job}` gets no lease: {problem}")
-        })
-        .unwrap_or(false)
+struct Lease {
+    job: String,
+    name: String,
+}
+
+impl Lease {
+    fn on(job: &str, jobs: &Map) -> Self {
+        // A job that has been edited must not wait out the lease of what it was.
+        let digest = Algorithm::Sha256.hex(jobs.get(job).map(Value::repr).unwrap_or_default());
+        Self { job: job.into(), name: format!("schedule {job} {digest}") }
+    }
+
+    /// Takes or extends it. False if the job is another master's.
+    fn hold(&self, master: &Master, lasts: Duration) -> bool {
+        let Some(membership) = &master.cluster else { return true };
+        master
+            .require_cluster_contact()
+            .and_then(|()| membership.database.lease(&self.name, lasts))
+            .inspect_err(|problem| {
+                tracing::error!("The scheduled job `{}` gets no lease: {problem}", self.job)
+            })
+            .unwrap_or(false)
+    }
 }
 
 fn run(master: &Master, task: Task) {

@@ -79,9 +79,9 @@ impl Caller {
             let master = Some(link.name().to_owned());
             let job = Job { origin: Origin::Local, master, ..self.job.clone() };
             let spool = Spool::in_cache(&config.cachedir);
-            match spool.leave_return(&job, &returned) {
+            match spool.require_room().and_then(|()| spool.leave_return(&job, &returned)) {
                 Ok(()) => spool.make_durable(&job.jid),
-                Err(problem) => tracing::warn!("{problem}"),
+                Err(problem) => tracing::warn!("Job {} will not be reported: {problem}", job.jid),
             }
         }
     }

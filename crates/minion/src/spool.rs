@@ -24,6 +24,8 @@ const UNREPORTED: &str = "call";
 const RETURN: &str = "ret";
 const UNFINISHED_RETURN: &str = "part";
 const MAX_ADDRESS_BYTES: u64 = 1024;
+/// A schedule, or `salt-call` from cron, would otherwise fill the disk while no master takes returns.
+const MAX_RETURNS: usize = 10_000;
 
 pub struct Spool(PathBuf);
 
@@ -108,8 +110,12 @@ impl Spool {
         self.path(jid, RETURN).exists()
     }
 
-    pub fn count_returns(&self) -> usize {
-        self.jids(RETURN).len()
+    /// For a job that no master has asked for.
+    pub fn require_room(&self) -> Result<()> {
+        if self.jids(RETURN).len() >= MAX_RETURNS {
+            bail!("{MAX_RETURNS} returns wait for a master");
+        }
+        Ok(())
     }
 
     /// Whether a job whose worker has ended left neither a return nor word that it delivered one.

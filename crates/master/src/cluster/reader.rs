@@ -117,6 +117,9 @@ impl Reader {
         // Stock minions drop a job whose serial does not rise, until the key changes.
         self.database.replace_publish_key()?;
         self.master.followers.tell_all(&Signal::Unfollowable);
+        // The links on record are as old as the database, and some of those minions have gone.
+        self.database.leave()?;
+        self.join()?;
         self.master.send_minions_away();
         self.start_afresh()
     }
@@ -166,18 +169,12 @@ impl Reader {
                     data: load,
                 });
             }
-            Ok(Message::Receipt { jid, minion, accepted }) => {
-                master.followers.tell(&jid, &Signal::Receipt { minion, accepted })
-            }
-            Ok(Message::Progress { jid, minion, done, total }) => {
-                master.followers.tell(&jid, &Signal::Progress { minion, done, total })
-            }
-            Ok(Message::Connected { minion, owed }) => {
-                master.followers.tell_all(&Signal::Connected(minion, owed.into()))
-            }
-            Ok(Message::Disconnected { minion, since }) => {
-                master.followers.tell_all(&Signal::Disconnected(minion, since))
-            }
+            Ok(
+                message @ (Message::Receipt { .. }
+                | Message::Progress { .. }
+                | Message::Connected { .. }
+                | Message::Disconnected { .. }),
+            ) => master.followers.hear(message),
             Err(problem) => complain(format_args!(
                 "An entry of the cluster's log is skipped; is another master of a later release? {problem}"
             )),

@@ -10,9 +10,9 @@ use brine_diagnostic::{Explain, Result, bail};
 use brine_names::MinionId;
 use brine_store::{RotationMarker, Standing};
 use brine_value::{Map, Value};
-use brine_wire::crypto::{PublicKey, SealKey};
+use brine_wire::crypto::{PublicKey, SealKey, same_secret};
 use brine_wire::framing::{Incoming, Route, Transport};
-use brine_wire::server::{Envelope, Identity, Load, PublishKey};
+use brine_wire::server::{Envelope, Load, PublishKey};
 use brine_wire::{binary, link, pack};
 use tokio::sync::mpsc;
 
@@ -45,17 +45,17 @@ struct Subscriber {
 }
 
 impl Broadcaster {
-    pub fn new(identity: &Identity) -> Result<Self> {
+    pub fn new(key: PublishKey) -> Self {
         let (subscribers, (publishes, waiting)) =
             (Arc::default(), mpsc::channel(WAITING_PUBLISHES));
         tokio::spawn(fan_out(waiting, Arc::clone(&subscribers)));
-        Ok(Self {
+        Self {
             serial: Mutex::new(0),
-            key: Mutex::new((Arc::new(identity.new_publish_key()?), Instant::now())),
+            key: Mutex::new((Arc::new(key), Instant::now())),
             subscribers,
             publishes,
             connections: AtomicU64::new(0),
-        })
+        }
     }
 
     pub fn key(&self) -> Arc<PublishKey> {
@@ -139,8 +139,10 @@ impl Master {
     }
 
     pub(crate) fn adopt_publish_key(&self, key: SealKey) -> Result<()> {
-        let key = Arc::new(self.identity.endorse(key)?);
-        *locked(&self.broadcaster.key) = (key, Instant::now());
+        if !same_secret(self.broadcaster.key().key.text().as_bytes(), key.text().as_bytes()) {
+            *locked(&self.broadcaster.key) =
+                (Arc::new(self.identity.endorse(key)?), Instant::now());
+        }
         Ok(())
     }
 

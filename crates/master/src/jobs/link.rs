@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use brine_diagnostic::{Explain, Result, bail};
-use brine_names::{Jid, MinionId};
 use brine_store::cluster::Message;
 use brine_wire::crypto::SealKey;
 use brine_wire::framing::Incoming;
@@ -88,7 +87,7 @@ async fn relay(
                 (unanswered, *last_heard) = (0, now());
                 match incoming? {
                     Some(Incoming::Message(_, body)) => if let Some(ToMaster::Receipt { jid, accepted }) = cipher.open(&body)? {
-                        note_receipt(master, jid, session.id.clone(), accepted).await;
+                        master.relay(Message::Receipt { jid, minion: session.id.clone(), accepted }).await;
                     },
                     Some(_) => {}
                     None => return Ok(()),
@@ -101,15 +100,5 @@ async fn relay(
             bail!("its key is no longer accepted");
         }
         peer.send(&route, &cipher.seal(&message)?).await?;
-    }
-}
-
-async fn note_receipt(master: &Master, jid: Jid, minion: MinionId, accepted: bool) {
-    match &master.cluster {
-        Some(membership) => {
-            membership.post.await_room().await;
-            membership.post.offer(Change::Tell(Message::Receipt { jid, minion, accepted }))
-        }
-        None => master.followers.tell(&jid, &Signal::Receipt { minion, accepted }),
     }
 }

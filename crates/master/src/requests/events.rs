@@ -6,8 +6,6 @@ use brine_store::cluster::Message;
 use brine_value::{Map, Value};
 
 use crate::Master;
-use crate::cluster::Change;
-use crate::jobs::Signal;
 use crate::net::complain;
 use crate::sessions::Request;
 
@@ -65,13 +63,7 @@ async fn fire_one(master: &Master, minion: &MinionId, tag: &str, data: Map) {
         ));
     }
     if let Some((jid, done, total)) = progress(tag, &data) {
-        let minion = minion.clone();
-        match &master.cluster {
-            Some(membership) => {
-                membership.post.offer(Change::Tell(Message::Progress { jid, minion, done, total }))
-            }
-            None => master.followers.tell(&jid, &Signal::Progress { minion, done, total }),
-        }
+        master.relay(Message::Progress { jid, minion: minion.clone(), done, total }).await;
     }
     master.bus.fire(|| (tag.into(), data));
 }

@@ -19,7 +19,10 @@ pub async fn receive(master: &Arc<Master>, request: &Request) -> Result<Value> {
     let mut jid: Jid = load.get("jid").explain(|| "it names no job")?.parse()?;
     // The job started on the minion, from `salt-call` or a schedule.
     if jid.as_str() == "req" {
-        jid = master.offload(|master| Ok(master.new_jid())).await?;
+        jid = match master.cluster {
+            Some(_) => master.offload(|master| Ok(master.new_jid())).await?,
+            None => Jid::generate(),
+        };
     }
     // Changing the load copies it.
     if load.get_str("jid") != Some(&jid) {

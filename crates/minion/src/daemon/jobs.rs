@@ -33,9 +33,6 @@ const RUN_BY_DAEMON: [&str; 9] = [
     "test.ping",
 ];
 
-/// A schedule would otherwise fill the disk while the master is away.
-const MAX_SPOOLED_RETURNS: usize = 10_000;
-
 pub struct Jobs {
     seen: Mutex<Seen>,
     /// The jobs that have a worker, followed by those that wait for one.
@@ -90,11 +87,10 @@ impl Jobs {
 impl Minion {
     /// Runs a job, or gives it a failure as its return. This returns at once.
     pub fn start(self: &Arc<Self>, mut job: Job) {
-        if job.origin == Origin::Local && self.spool.count_returns() >= MAX_SPOOLED_RETURNS {
-            tracing::warn!(
-                "Job {} will not be reported: {MAX_SPOOLED_RETURNS} returns wait for a master",
-                job.jid
-            );
+        if job.origin == Origin::Local
+            && let Err(problem) = self.spool.require_room()
+        {
+            tracing::warn!("Job {} will not be reported: {problem}", job.jid);
             job.origin = Origin::Unreported;
         }
         let uplink = self.uplink_of(job.master.as_deref());

@@ -27,6 +27,8 @@ struct Waiting {
     messages: VecDeque<Message>,
     has_news: bool,
     is_reconnected: bool,
+    /// Since the queue was last empty.
+    dropped_events: usize,
 }
 
 impl Outbox {
@@ -53,7 +55,12 @@ impl Outbox {
     }
 
     pub fn next(&self) -> Option<Message> {
-        locked(&self.waiting).messages.pop_front()
+        let mut waiting = locked(&self.waiting);
+        if waiting.messages.is_empty() && waiting.dropped_events > 0 {
+            let count = std::mem::take(&mut waiting.dropped_events);
+            tracing::warn!("The master has caught up. Events dropped meanwhile: {count}");
+        }
+        waiting.messages.pop_front()
     }
 
     pub fn take_returns(&self) -> VecDeque<Message> {
@@ -94,7 +101,14 @@ impl Waiting {
             let event = self.messages.iter().position(Message::is_event);
             if let Some(Message::Return(job, _)) = self.messages.remove(event.unwrap_or(0)) {
                 tracing::error!("Dropped the return of job {}: there is no room for it", job.jid);
+                continue;
             }
+            if self.dropped_events == 0 {
+                tracing::warn!(
+                    "The oldest events are dropped: {MAX_WAITING} messages wait for a master"
+                );
+            }
+            self.dropped_events += 1;
         }
     }
 }

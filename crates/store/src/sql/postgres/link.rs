@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::future::poll_fn;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -24,6 +25,9 @@ const SESSION: &str = "
     SET idle_in_transaction_session_timeout = '8s'; SET tcp_user_timeout = '8s';
     SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+/// Tables that this process has used and that are gone are being restored. Making them anew would spoil that.
+static HAS_SEEN_TABLES: AtomicBool = AtomicBool::new(false);
 
 pub struct Link {
     pub(super) client: Client,
@@ -61,7 +65,9 @@ impl Link {
         let driver = Some(Driver(driver));
         let link = Self { client, prepared: HashMap::new(), driver, news, is_listening: false };
         link.run(SESSION)?;
-        link.migrate().map(|()| link)
+        link.migrate()?;
+        HAS_SEEN_TABLES.store(true, Ordering::Relaxed);
+        Ok(link)
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -114,8 +120,12 @@ impl Link {
     }
 
     fn migrate(&self) -> Result<(), Failure> {
-        if self.format()? == MIGRATIONS.len() {
+        let format = self.format()?;
+        if format == MIGRATIONS.len() {
             return Ok(());
+        } else if format == 0 && HAS_SEEN_TABLES.load(Ordering::Relaxed) {
+            let problem = error!("its tables have gone; restore them, or restart to begin afresh");
+            return Err(Failure { problem, is_outage: true });
         }
         self.run("BEGIN; SELECT pg_advisory_xact_lock(hashtext('brine'))")?;
         let due = due_migrations(&MIGRATIONS, self.format()?).map_err(lasting)?;
