@@ -10,6 +10,7 @@ mod managing;
 mod names;
 mod nodes;
 mod permissions;
+mod sources;
 
 use std::path::Path;
 
@@ -60,15 +61,10 @@ pub(crate) const ALL: &[Function] = &[
     inspect::READLINK,
     inspect::STATS,
     inspect::STATVFS,
-    managing::APPLY_TEMPLATE_ON_CONTENTS,
     managing::CHECK_FILE_META,
     managing::CHECK_MANAGED,
     managing::CHECK_MANAGED_CHANGES,
-    managing::EXTRACT_HASH,
-    managing::GET_MANAGED,
-    managing::GET_SOURCE_SUM,
     managing::MANAGE_FILE,
-    managing::SOURCE_LIST,
     names::BASENAME,
     names::DIRNAME,
     names::GID_TO_GROUP,
@@ -96,6 +92,11 @@ pub(crate) const ALL: &[Function] = &[
     permissions::RESTORECON,
     permissions::SET_MODE,
     permissions::SET_SELINUX_CONTEXT,
+    sources::APPLY_TEMPLATE_ON_CONTENTS,
+    sources::EXTRACT_HASH,
+    sources::GET_MANAGED,
+    sources::GET_SOURCE_SUM,
+    sources::SOURCE_LIST,
 ];
 
 fn pair(first: impl Into<Value>, second: impl Into<Value>) -> Value {

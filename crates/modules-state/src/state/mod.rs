@@ -4,6 +4,7 @@ mod apply;
 mod control;
 mod options;
 mod request;
+mod run;
 mod show;
 
 use brine_function::Module;

@@ -4,8 +4,8 @@ use brine_function::prelude::*;
 use brine_state::{Graph, High};
 use brine_top::Assigned;
 
-use super::apply::compile;
 use super::options::{Mode, Names, Rendering, Stop, reply};
+use super::run::compile;
 
 /// Shows the declarations of the given SLS files and of all that they include.
 #[function(lenient, unsupported = "localconfig pillar_enc")]

@@ -1,46 +1,49 @@
 //! The `test` functions and states.
 
+mod about;
+mod arguments;
 mod functions;
 mod pillar;
 mod states;
 
 use brine_function::Module;
+use brine_value::{List, ListKind, Value};
 
 pub const MODULE: Module = Module {
     name: "test",
     doc: "Checking that a minion answers, and states with a chosen result.",
     functions: &[
-        functions::ARG,
-        functions::ARG_CLEAN,
-        functions::ARG_REPR,
-        functions::ARG_TYPE,
-        functions::ATTR_CALL,
-        functions::COLLATZ,
-        functions::CONF_TEST,
-        functions::CROSS_TEST,
-        functions::DEPRECATION_WARNING,
-        functions::ECHO,
-        functions::EXCEPTION,
+        about::ATTR_CALL,
+        about::CONF_TEST,
+        about::GET_OPTS,
+        about::OPTS_PKG,
+        about::PROVIDER,
+        about::PROVIDERS,
+        about::VERSION,
+        about::VERSIONS_INFORMATION,
+        about::VERSIONS_REPORT,
+        arguments::ARG,
+        arguments::ARG_CLEAN,
+        arguments::ARG_REPR,
+        arguments::ARG_TYPE,
+        arguments::KWARG,
+        arguments::RAISE_EXCEPTION,
         functions::ALWAYS_FALSE,
         functions::ALWAYS_TRUE,
         functions::ASSERTION,
         functions::ATTEMPT,
+        functions::COLLATZ,
+        functions::CROSS_TEST,
+        functions::DEPRECATION_WARNING,
+        functions::ECHO,
+        functions::EXCEPTION,
         functions::FIB,
-        functions::GET_OPTS,
-        functions::KWARG,
-        functions::OPTS_PKG,
         functions::OUTPUTTER,
         functions::PING,
-        functions::PROVIDER,
-        functions::PROVIDERS,
-        functions::RAISE_EXCEPTION,
-        functions::RAND_SLEEP,
         functions::RANDOM_HASH,
+        functions::RAND_SLEEP,
         functions::RETCODE,
         functions::SLEEP,
-        functions::VERSION,
-        functions::VERSIONS_INFORMATION,
-        functions::VERSIONS_REPORT,
     ],
     states: &[
         pillar::CHECK_PILLAR,
@@ -54,3 +57,7 @@ pub const MODULE: Module = Module {
         states::SUCCEED_WITHOUT_CHANGES,
     ],
 };
+
+fn tuple(items: Vec<Value>) -> List {
+    List::from(items).with_kind(ListKind::Tuple)
+}
