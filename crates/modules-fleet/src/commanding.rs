@@ -32,13 +32,16 @@ pub fn runner(
     saltenv: Option<Str>,
     /// The id to give the run.
     jid: Option<String>,
+    /// Who asks, for the run's events and record. Set by the job.
+    #[arg(keyword, name = "__pub_user")]
+    user: Option<String>,
     /// Further named arguments.
     #[arg(extra)]
     kwargs: Map,
 ) -> Result<Reply> {
     kwarg.extend(kwargs);
     kwarg.extend(saltenv.map(|saltenv| ("saltenv", saltenv)));
-    let call = call(&name, arg.0, kwarg, jid);
+    let call = call(&name, arg.0, kwarg, jid, user);
     let reply = cx.fleet()?.run_runner(&call);
     if full_return { Ok(in_full("runner", call, reply)) } else { reply }
 }
@@ -52,11 +55,14 @@ pub fn wheel(
     /// Its arguments.
     #[arg(rest)]
     args: Vec<Value>,
+    /// Who asks, for the run's events and record. Set by the job.
+    #[arg(keyword, name = "__pub_user")]
+    user: Option<String>,
     /// Its named arguments.
     #[arg(extra)]
     kwargs: Map,
 ) -> Result<Reply> {
-    let call = call(&name, args, kwargs, None);
+    let call = call(&name, args, kwargs, None, user);
     let reply = cx.fleet()?.run_wheel(&call);
     Ok(in_full("wheel", call, reply))
 }
@@ -112,9 +118,15 @@ pub fn cmd(
     Ok(results.collect())
 }
 
-fn call(name: &str, positional: Vec<Value>, named: Map, jid: Option<String>) -> MasterCall {
+fn call(
+    name: &str,
+    positional: Vec<Value>,
+    named: Map,
+    jid: Option<String>,
+    user: Option<String>,
+) -> MasterCall {
     let jid = jid.unwrap_or_else(|| Jid::generate().to_string());
-    MasterCall { jid: Some(jid), ..MasterCall::new(name, Arguments { positional, named }) }
+    MasterCall { jid: Some(jid), user, ..MasterCall::new(name, Arguments { positional, named }) }
 }
 
 fn in_full(kind: &str, call: MasterCall, reply: Result<Reply>) -> Reply {

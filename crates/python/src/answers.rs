@@ -1,8 +1,9 @@
 //! What the interpreter may ask of Brine while it works.
 
-use brine_formats::{Serializer, yaml};
+use brine_formats::{Serializer, argument, yaml};
 use brine_function::prelude::*;
 use brine_function::{Signature, State};
+use brine_output::{Outputter, Palette, Settings};
 
 use crate::catalog::Catalog;
 use crate::folders::Kind;
@@ -13,7 +14,7 @@ use crate::states;
 struct Question {
     /// What is asked.
     ask: Str,
-    /// A dotted function, or a grain.
+    /// A dotted function, a grain, a serializer or an outputter.
     #[arg(default)]
     name: Str,
     /// The table that the name is in: `functions`, `states`, `runners` or `utils`.
@@ -29,7 +30,7 @@ struct Question {
     kwargs: Map,
     /// What the caller has set `__opts__["test"]` to, if it changed it.
     test: Option<bool>,
-    /// What to parse or to serialize.
+    /// What to parse, serialize or format.
     #[arg(default)]
     data: Value,
 }
@@ -51,6 +52,14 @@ pub fn answer(cx: &Context, asker: &Interpreter, question: &Map) -> Result<Value
         "serialize" => Value::text_or_bytes(
             &Serializer::named(&question.name)?.serialize(&question.data, &question.kwargs)?,
         ),
+        "format" => {
+            let settings = Settings::new(&cx.config().raw, Palette::Plain)?;
+            Outputter::named(&question.name).format(&question.data, &settings).into()
+        }
+        "type_words" => {
+            let (positional, named) = argument::parse_input(question.args, &[]);
+            list![positional, named].into()
+        }
         other => bail!("the interpreter asked for `{other}`, which is unknown"),
     })
 }

@@ -14,6 +14,8 @@ const SOURCES: &[(&str, &str)] = embed![
     "brine/codec.py",
     "brine/failures.py",
     "brine/loader.py",
+    "brine/master.py",
+    "brine/refusals.py",
     "brine/requests.py",
     "brine/scope.py",
     "brine/serve.py",

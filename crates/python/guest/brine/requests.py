@@ -38,7 +38,7 @@ def call(request: Message) -> dict[str, Any]:
         return {"value": _pipe_through(function, *request["args"], **request["kwargs"]), "retcode": 0}
     kwargs = request["kwargs"]
     # The job's own details, such as `__pub_jid`, go only to a function that can take them.
-    kwargs = {name: kwargs[name] for name in kwargs if not name.startswith("__") or _takes(function, name)}
+    kwargs = {name: kwargs[name] for name in kwargs if not name.startswith("__") or takes(function, name)}
     try:
         inspect.signature(function).bind(*request["args"], **kwargs)
     except TypeError as error:
@@ -51,7 +51,7 @@ def call(request: Message) -> dict[str, Any]:
 
 def _pipe_through(renderer: Function, data: Any, saltenv: str, sls: str, **details: Any) -> Any:
     """Renderers hand each other text as a file."""
-    details = {name: value for name, value in details.items() if _takes(renderer, name)}
+    details = {name: value for name, value in details.items() if takes(renderer, name)}
     result = renderer(io.StringIO(data) if isinstance(data, str) else data, saltenv, sls, **details)
     return result.getvalue() if isinstance(result, io.StringIO) else result
 
@@ -64,7 +64,7 @@ def state(request: Message) -> Any:
         _initialised.add(path)
     if request["function"] == "mod_watch":
         kwargs = {**kwargs, **{name: low[name] for name in ("sfun", "__reqs__") if name in low}}
-    kwargs = {name: value for name, value in kwargs.items() if _takes(function, name)}
+    kwargs = {name: value for name, value in kwargs.items() if takes(function, name)}
     try:
         inspect.signature(function).bind(**kwargs)
     except TypeError as error:
@@ -138,7 +138,7 @@ class _Lowstate:
         return len(self._fetched())
 
 
-def _takes(function: Function, name: str) -> bool:
+def takes(function: Function, name: str) -> bool:
     parameters = inspect.signature(function).parameters
     return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 

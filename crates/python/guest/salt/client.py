@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping, Sequence
 
-from brine import loader
+from brine import loader, refusals
 from brine.tables import built_in
 
 
 class Caller:
     """Calls the functions of the running job."""
 
-    def __init__(self, c_path: str | None = None, mopts: object = None) -> None:
-        pass
+    def __init__(self, c_path: str | None = None, mopts: Mapping[str, Any] | None = None) -> None:
+        refusals.require_own_file(c_path)
+        refusals.require_own_settings("Caller", mopts)
 
     def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
         return loader.functions[fun](*args, **kwargs)
@@ -23,8 +24,10 @@ class Caller:
 class LocalClient:
     """Sends jobs through the master that this code runs on."""
 
-    def __init__(self, c_path: str | None = None, mopts: object = None) -> None:
-        pass
+    def __init__(self, c_path: str | None = None, mopts: Mapping[str, Any] | None = None) -> None:
+        refusals.require_own_file(c_path)
+        refusals.require_own_settings("LocalClient", mopts, honoured=("timeout",))
+        self._timeout = (mopts or {}).get("timeout")
 
     def __enter__(self) -> LocalClient:
         return self
@@ -45,6 +48,7 @@ class LocalClient:
         """`options` may be `ret`, `jid` and `full_return`."""
         execute = loader.runners["salt.execute"]
         tgt_type = options.pop("expr_form", tgt_type)
+        timeout = self._timeout if timeout is None else timeout
         return execute(tgt, fun, arg=list(arg), timeout=timeout, tgt_type=tgt_type, kwarg=kwarg, **options)
 
     def cmd_iter(self, *args: Any, **kwargs: Any) -> Iterator[dict[str, Any]]:
@@ -53,9 +57,11 @@ class LocalClient:
         yield from ({minion: returned} for minion, returned in returns.items() if returned)
 
     def cmd_batch(self, *args: Any, batch: str = "10%", **kwargs: Any) -> Iterator[dict[str, Any]]:
+        if len(args) < 4:
+            kwargs.setdefault("timeout", self._timeout)
         returns = built_in("functions", "saltutil.cmd")(*args, **kwargs, batch=batch)
         yield from ({minion: returned["ret"]} for minion, returned in returns.items())
 
 
-def get_local_client(c_path: str | None = None, mopts: object = None) -> LocalClient:
+def get_local_client(c_path: str | None = None, mopts: Mapping[str, Any] | None = None) -> LocalClient:
     return LocalClient(c_path, mopts)

@@ -2,32 +2,53 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from typing import Any
 
-from brine import scope
+from brine import refusals, scope
 from brine.tables import built_in
 from salt.exceptions import SaltConfigurationError
 
 
-def minion_config(path: str | None = None, **options: object) -> dict[str, Any]:
-    _require_own_folder(path)
+def minion_config(
+    path: str | None = None,
+    env_var: str = "SALT_MINION_CONFIG",
+    defaults: object = None,
+    cache_minion_id: bool = False,
+    ignore_config_errors: bool = True,
+    minion_id: str | None = None,
+) -> dict[str, Any]:
+    """The settings were read without errors and the id is settled, so the two flags have nothing left to do."""
+    _require_own_source("minion_config", path, env_var, defaults)
     if scope.opts.get("__role") == "master":
         raise SaltConfigurationError("Brine does not give a minion's settings to code that runs in a master")
-    return scope.opts.copy()
+    refusals.require_own_settings("minion_config", {"id": minion_id} if minion_id else None)
+    return copy.deepcopy(scope.opts.copy())
 
 
-def master_config(path: str | None = None, **options: object) -> dict[str, Any]:
-    _require_own_folder(path)
+def master_config(
+    path: str | None = None,
+    env_var: str = "SALT_MASTER_CONFIG",
+    defaults: object = None,
+    exit_on_config_errors: bool = False,
+) -> dict[str, Any]:
+    """An error in the settings always fails the call."""
+    _require_own_source("master_config", path, env_var, defaults)
     if scope.opts.get("__role") == "master":
-        return scope.opts.copy()
-    return dict(built_in("functions", "saltutil.wheel")("config.values")["return"])
+        return copy.deepcopy(scope.opts.copy())
+    settings: dict[str, Any] = built_in("functions", "saltutil.wheel")("config.values")["return"]
+    refusals.master_settings.update(settings)
+    return copy.deepcopy(settings)
 
 
-client_config = master_config
+def client_config(
+    path: str | None = None, env_var: str = "SALT_CLIENT_CONFIG", defaults: object = None
+) -> dict[str, Any]:
+    return master_config(path, env_var, defaults)
 
 
-def _require_own_folder(path: str | None) -> None:
-    own = os.path.dirname(scope.opts["conf_file"])
-    if path and os.path.realpath(os.path.dirname(path)) != os.path.realpath(own):
-        raise SaltConfigurationError(f"Brine reads only the settings in {own}, not {path}")
+def _require_own_source(who: str, path: str | None, env_var: str, defaults: object) -> None:
+    named = os.environ.get(env_var or "", "")
+    refusals.require_own_file(named if os.path.isfile(named) else path)
+    refusals.require_own_parts(who, defaults=defaults)

@@ -1,32 +1,53 @@
-"""The tables of the running job. Whatever options are passed, no other set of modules is loaded."""
+"""The tables of the running job. No other set of modules is loaded, so arguments that ask for one are refused."""
 
 from __future__ import annotations
 
 import functools
-from typing import Any, Mapping
+from typing import Any, Collection, Iterator, Mapping
 
-from brine import loader, scope
-from brine.tables import Function, Runners, Table, built_in
+from brine import loader, refusals, scope
+from brine.tables import Function, Table, built_in
 
+Opts = Mapping[str, Any]
 
-def minion_mods(opts: object, *args: object, **kwargs: object) -> Table:
-    return loader.functions
-
-
-def states(opts: object, *args: object, **kwargs: object) -> Table:
-    return loader.states
+#: Only for passing to `salt.template.compile_template`, which uses Brine's renderers.
+RENDERERS = object()
 
 
-def utils(opts: object, *args: object, **kwargs: object) -> Table:
-    return loader.utils
+def minion_mods(
+    opts: Opts, context: object = None, utils: object = None, whitelist: Collection[str] | None = None, **parts: object
+) -> Table:
+    _require_own("minion_mods", opts, context=context, utils=utils, **parts)
+    return _only(loader.functions, whitelist)
 
 
-def runner(opts: object, *args: object, **kwargs: object) -> Runners:
-    return loader.runners
+def states(
+    opts: Opts,
+    functions: object = None,
+    utils: object = None,
+    serializers: object = None,
+    whitelist: Collection[str] | None = None,
+    **parts: object,
+) -> Table:
+    _require_own("states", opts, functions=functions, utils=utils, serializers=serializers, **parts)
+    return _only(loader.states, whitelist)
+
+
+def utils(opts: Opts, whitelist: Collection[str] | None = None, context: object = None, **parts: object) -> Table:
+    _require_own("utils", opts, context=context, **parts)
+    return _only(loader.utils, whitelist)
+
+
+def runner(
+    opts: Opts, utils: object = None, context: object = None, whitelist: Collection[str] | None = None, **parts: object
+) -> Table:
+    _require_own("runner", opts, utils=utils, context=context, **parts)
+    return _only(loader.runners, whitelist)
 
 
 def matchers(opts: Mapping[str, Any]) -> dict[str, Function]:
     """They take the id from `opts`, and the grains and pillar from the running job."""
+    refusals.require_own_settings("salt.loader.matchers", opts, honoured=("id",))
     by_id = {kind: {"minion_id": opts.get("id")} for kind in ("compound", "glob", "list", "pcre")}
     others = ("grain", "grain_pcre", "ipcidr", "pillar", "pillar_pcre")
     return {
@@ -35,10 +56,49 @@ def matchers(opts: Mapping[str, Any]) -> dict[str, Function]:
     }
 
 
-def grains(opts: object, *args: object, **kwargs: object) -> dict[str, Any]:
+def grains(opts: Opts, force_refresh: bool = False, **parts: object) -> dict[str, Any]:
+    _require_own("grains", opts, **parts)
+    if force_refresh:
+        built_in("functions", "saltutil.refresh_grains")(refresh_pillar=False)
     return scope.grains.copy()
 
 
-def render(opts: object, *args: object, **kwargs: object) -> object:
-    """Only for passing to `salt.template.compile_template`, which uses Brine's renderers."""
-    return object()
+def render(opts: Opts, functions: object = None, states: object = None, **parts: object) -> object:
+    _require_own("render", opts, functions=functions, states=states, **parts)
+    return RENDERERS
+
+
+def _require_own(
+    name: str, opts: Opts, initial_load: object = False, loaded_base_name: object = None, **parts: object
+) -> None:
+    """The two named arguments only steer how Salt imports, and change no function's result."""
+    refusals.require_own_settings(f"salt.loader.{name}", opts)
+    refusals.require_own_parts(f"salt.loader.{name}", **parts)
+
+
+def _only(table: Table, whitelist: Collection[str] | None) -> Table:
+    return _Whitelisted(table, whitelist) if whitelist else table
+
+
+class _Whitelisted(Table):
+    """The functions of some of a table's modules."""
+
+    def __init__(self, whole: Table, modules: Collection[str]) -> None:
+        self._whole, self._modules = whole, modules
+
+    def __getitem__(self, name: str) -> Function:
+        if not self._lists(name):
+            raise KeyError(name)
+        return self._whole[name]
+
+    def __contains__(self, name: object) -> bool:
+        return self._lists(name) and name in self._whole
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self._lists, self._whole)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _lists(self, name: object) -> bool:
+        return str(name).partition(".")[0] in self._modules

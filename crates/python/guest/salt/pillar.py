@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from brine import loader, scope
+from brine import loader, refusals, scope
+from salt.exceptions import SaltInvocationError
 
 
 class Pillar:
@@ -12,17 +13,23 @@ class Pillar:
 
     def __init__(
         self,
-        opts: object,
+        opts: Mapping[str, Any] | None,
         grains: Mapping[str, Any] | None,
         minion_id: str,
         saltenv: str | None = None,
         pillarenv: str | None = None,
     ) -> None:
+        refusals.require_own_settings("Pillar", opts, honoured=("id", "grains", "saltenv", "pillarenv"))
+        # The arguments win over the settings of the same names.
+        if opts is not None and opts is not scope.opts:
+            saltenv, pillarenv = saltenv or opts.get("saltenv"), pillarenv or opts.get("pillarenv")
         self._grains, self._id = dict(grains or {}), minion_id
         self._environments = {name: env for name, env in (("saltenv", saltenv), ("pillarenv", pillarenv)) if env}
 
     def compile_pillar(self) -> Any:
         if self._id == scope.opts["id"]:
+            if any(scope.grains.get(name) != value for name, value in self._grains.items()):
+                raise SaltInvocationError("`Pillar` cannot change the `grains` of the minion that it works for")
             return loader.functions["pillar.items"](**self._environments)
         return loader.runners["pillar.show_pillar"](self._id, **{**self._grains, **self._environments})
 

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any
 
+from brine.master import MasterClient, Named
 from brine.tables import built_in
 from salt.exceptions import CommandExecutionError
 
 
-class WheelClient:
-    def __init__(self, opts: object = None) -> None:
-        pass
-
-    def cmd(
-        self,
-        fun: str,
-        arg: Sequence[Any] | None = None,
-        pub_data: object = None,
-        kwarg: Mapping[str, Any] | None = None,
-        print_event: bool = True,
-    ) -> Any:
-        answer = built_in("functions", "saltutil.wheel")(fun, *(arg or ()), **(kwarg or {}))
+class WheelClient(MasterClient):
+    def _call(self, fun: str, args: list[Any], kwargs: Named, details: Named, full_return: bool) -> Any:
+        answer = built_in("functions", "saltutil.wheel")(fun, *args, **kwargs, **details)
+        if full_return:
+            return answer
         if not answer["success"]:
             raise CommandExecutionError(answer["return"])
         return answer["return"]

@@ -1,10 +1,13 @@
 """HTTP, through Brine's `http.query`."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import Any, Mapping
+
+from brine import refusals
 from brine.tables import built_in
 
 
-def query(url: str, method: str = "GET", opts: object = None, **kwargs: Any) -> Any:
-    """The settings are always those of the running job."""
+def query(url: str, method: str = "GET", opts: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
+    refusals.require_own_settings("http.query", opts)
     return built_in("functions", "http.query")(url, method=method, **kwargs)

@@ -68,5 +68,13 @@ def compare(
     return order is not None and bool(_RELATIONS[oper](order, 0))
 
 
-def warn_until(version: object, message: str, **details: object) -> None:
-    logging.getLogger(__name__).warning(message.replace("{version}", str(version)))
+def warn_until(
+    version: object,
+    message: str,
+    category: type[Warning] = DeprecationWarning,
+    stacklevel: int | None = None,
+    _dont_call_warnings: bool = False,
+) -> None:
+    if not _dont_call_warnings:
+        text = message.replace("{version}", str(version))
+        logging.getLogger(__name__).warning("%s: %s", category.__name__, text, stacklevel=stacklevel or 2)
