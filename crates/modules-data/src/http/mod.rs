@@ -1,6 +1,7 @@
 //! Asking web servers, once or until they answer well.
 
 mod query;
+mod reading;
 
 use std::thread;
 use std::time::{Duration, Instant};

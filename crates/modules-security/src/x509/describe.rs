@@ -5,7 +5,7 @@ use brine_host::digest::Algorithm as Digest;
 
 use super::certificate::{Certificate, Identity, Request, TIME_FORMAT};
 use super::der::{self, Element, constructed, primitive};
-use super::extension::{KEY_USAGES, KINDS, NAMED_OIDS};
+use super::extension_kinds::{KEY_USAGES, KINDS, NAMED_OIDS};
 use super::general_name;
 use super::name::Name;
 

@@ -5,6 +5,7 @@ mod der;
 mod describe;
 mod encryption;
 mod extension;
+mod extension_kinds;
 mod functions;
 mod general_name;
 mod key;

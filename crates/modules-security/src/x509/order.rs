@@ -12,7 +12,8 @@ use super::certificate::{
 };
 use super::der::{self, constructed, oid, sequence, tagged};
 use super::encryption::random;
-use super::extension::{Extension, KINDS, Parties};
+use super::extension::Extension;
+use super::extension_kinds::{KINDS, Parties};
 use super::key::PublicKey;
 use super::name::{ATTRIBUTES, Name};
 use super::old_names::modernised;
