@@ -51,3 +51,8 @@ ask() { on "$1" salt --static --out=json "${@:2}" | jq -cS .; }
 runner() { on "$1" salt-run --out=json "${@:2}" | jq -cS .; }
 # answers N TARGET COUNT
 answers() { [[ $(ask "$1" -t 3 "$2" test.ping | jq '[.[] | select(. == true)] | length') == "$3" ]]; }
+
+# sql STATEMENT
+sql() { psql -qAt "$URL" -c "$1"; }
+# fire N TAG COUNT [STAMP]: puts TAG/0, TAG/1 and so on onto that master's bus, quicker than any command can.
+fire() { python3 /run/case/project/tests/cases/cluster/fire.py "/t/m$1/var/run/salt/master/master_event_pull.ipc" "${@:2}"; }

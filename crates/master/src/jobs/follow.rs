@@ -170,10 +170,7 @@ impl Follower {
 
     fn hear(&mut self, signal: Signal) -> Result<()> {
         match signal {
-            Signal::Unfollowable => bail!(
-                "this master has lost the cluster's database; the job goes on, and `salt-run jobs.lookup_jid {}` will show its returns",
-                self.jid
-            ),
+            Signal::Unfollowable => bail!("this master has lost the cluster's database"),
             Signal::Returned(jid, minion, load) if jid == self.jid => {
                 self.awaited.remove(&minion);
                 if self.returned.insert(minion.clone()) {
