@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from balancer import HEALTH_PORT
 from machine import HOME, Command, Failed, Machine, make_network, run
 
 POSTGRES = Path("/usr/lib/postgresql/15/bin")
@@ -42,6 +43,12 @@ class Master(Node):
 
     def tool(self, name: str, *words: str) -> Command:
         return self.inside(BIN / name, "--config-dir", self.config, *words)
+
+    def members(self) -> dict[str, str]:
+        """The role of each master that this one lists."""
+        command = self.inside("env", f"SALT_CONFIG_DIR={self.config}", BIN / "brine", "cluster", "status")
+        table = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False).stdout
+        return {words[0]: words[2] for words in map(str.split, table.splitlines()[1:])}
 
     def ask(self, name: str, *words: str) -> Any:
         """What a command prints as JSON, or `None`."""
@@ -95,11 +102,12 @@ class Fleet:
     def __init__(self, brine: Path, masters: int, salt: Path | None = None) -> None:
         make_network()
         BIN.mkdir()
-        for name in ("salt", "salt-master", "salt-minion", "salt-run"):
+        for name in ("brine", "salt", "salt-master", "salt-minion", "salt-run"):
             (BIN / name).symlink_to(brine)
         self.violations: list[str] = []
         self.database = Database() if masters > 1 else None
-        shared = {"cluster_database": self.database.url} if self.database else {}
+        metrics = {"enabled": True, "exporter": "prometheus", "prometheus": {"host": "0.0.0.0", "port": HEALTH_PORT}}
+        shared = {"cluster_database": self.database.url, "metrics": metrics} if self.database else {}
         self.masters = [Master(f"master{number + 1}", shared) for number in range(masters)]
         self.machines: list[Machine] = [*self.masters]
         addresses = [master.address for master in self.masters]
@@ -123,6 +131,13 @@ class Fleet:
         if self.database:
             self.database.start()
             self.wait_for("the database", self.database.is_ready)
+        for master in self.masters:
+            master.start()
+        # So that a minion with a failover list begins at its first.
+        probe = self.masters[0].inside("bash", "-c", ": </dev/tcp/127.0.0.1/4506")
+        self.wait_for(
+            "the first master", lambda: not subprocess.run(probe, capture_output=True, check=False).returncode
+        )
         for machine in self.machines:
             if not machine.is_on:
                 machine.start()

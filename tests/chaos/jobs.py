@@ -37,8 +37,9 @@ class Job:
 
     @property
     def jid(self) -> str | None:
-        """Known once `salt --async` has said that the job is accepted."""
-        found = None if self.is_awaited else re.search(r"job ID: (\d{20})", self.printed.read_text())
+        """Known once `salt --async` has said that the job is accepted, or `salt` that it cannot follow it."""
+        said = self.complaints if self.is_awaited else self.printed.read_text()
+        found = re.search(r"lookup_jid (\d{20})` shows" if self.is_awaited else r"job ID: (\d{20})", said)
         return found[1] if found else None
 
     @property

@@ -15,7 +15,7 @@ class Script:
         for master in self.fleet.masters:
             self.finish(self.begin(master, self.fleet.minions), master)
         self.kill_a_master()
-        self.cut_a_master_off()
+        self.cut_masters_off()
         self.restart_the_database()
         for master in self.fleet.masters:
             self.finish(self.begin(master, self.fleet.minions), master)
@@ -31,18 +31,27 @@ class Script:
             self.finish(self.begin(second, fleet.minions), second)
         fleet.wait_until_whole()
 
-    def cut_a_master_off(self) -> None:
-        """Jobs end, and others are sent from both sides, while it hears nothing."""
-        fleet, (first, second, _) = self.fleet, self.fleet.masters
-        job = self.begin(second, fleet.minions)
-        with self.faults.cut(second):
+    def cut_masters_off(self) -> None:
+        """One loses the database and one everything, until the first has taken both for dead."""
+        fleet, (first, second, third) = self.fleet, self.fleet.masters
+        # The one with a link to every master may owe this return to the third, whose silence takes it 35 s to notice.
+        movers = [minion for minion in fleet.minions if minion.name != "hot"]
+        job = self.begin(third, fleet.minions)
+        followed = self.begin(second, movers, is_awaited=True)
+        with self.faults.cut_from_database(second), self.faults.cut(third):
             self.end(job)
-            self.send(second, fleet.minions).release()
-            other = self.send(first, fleet.minions)
-            other.release()
-            fleet.wait_for(f"{first.name} to accept a job", lambda: other.jid)
-        self.finish(job, first)
+            unsendable = self.send(third, fleet.minions)
+            unsendable.release()
+            self.expect_refusal(followed, "jobs.lookup_jid")
+            self.expect_refusal(unsendable, "database")
+            fleet.wait_for_answers(first, fleet.minions)
+            self.finish(followed, first)
+            fleet.wait_for(f"{first.name} to lead alone", lambda: first.members() == {first.name: "leader"})
+            self.finish(self.begin(first, fleet.minions), first)
+        fleet.wait_for("the others to join again", lambda: len(first.members()) == len(fleet.masters))
+        self.finish(job, second)
         fleet.wait_until_whole()
+        self.expect_no_run(unsendable)
 
     def restart_the_database(self) -> None:
         """Jobs are refused meanwhile, and returns are kept."""
@@ -54,27 +63,34 @@ class Script:
             fleet.wait_for("a master to hold the Salt minion's return", self.is_a_return_held)
             refused = self.send(first, fleet.minions)
             refused.release()
-            fleet.wait_for("the refusal", lambda: not refused.is_being_sent())
-            if refused.senders[0].returncode != 1 or "database" not in refused.complaints:
-                fleet.violations.append(f"with the database away, `salt` says: {refused.complaints!r}")
+            self.expect_refusal(refused, "database")
         self.finish(job, first)
         fleet.wait_until_whole()
-        if any(read_ledger()[minion.name, refused.name].started for minion in fleet.minions):
-            fleet.violations.append(f"{refused.name} was refused, and ran")
+        self.expect_no_run(refused)
+
+    def expect_refusal(self, job: Job, reason: str) -> None:
+        self.fleet.wait_for(f"`salt` to give up on {job.name}", lambda: not job.is_being_sent())
+        if job.senders[0].returncode != 1 or reason not in job.complaints:
+            self.fleet.violations.append(f"with no database, `salt` says of {job.name}: {job.complaints!r}")
+
+    def expect_no_run(self, job: Job) -> None:
+        if any(read_ledger()[minion.name, job.name].started for minion in job.minions):
+            self.fleet.violations.append(f"{job.name} was refused, and ran")
 
     def is_a_return_held(self) -> bool:
         return any(any(master.disk.glob("cachedir/held-returns-1/*")) for master in self.fleet.masters)
 
-    def send(self, master: Master, minions: list[Minion]) -> Job:
-        job = Job(f"job-{len(self.jobs)}", minions, seconds="held")
+    def send(self, master: Master, minions: list[Minion], is_awaited: bool = False) -> Job:
+        job = Job(f"job-{len(self.jobs)}", minions, seconds="held", is_awaited=is_awaited)
         self.jobs.append(job)
         job.send(master)
         return job
 
-    def begin(self, master: Master, minions: list[Minion]) -> Job:
-        job = self.send(master, minions)
+    def begin(self, master: Master, minions: list[Minion], is_awaited: bool = False) -> Job:
+        job = self.send(master, minions, is_awaited)
         keys = [(minion.name, job.name) for minion in minions]
-        self.fleet.wait_for(f"{job.name} to start", lambda: job.jid and all(read_ledger()[key].started for key in keys))
+        self.fleet.wait_for(f"{job.name} to start", lambda: all(read_ledger()[key].started for key in keys))
+        self.fleet.wait_for(f"the id of {job.name}", lambda: is_awaited or job.jid)
         return job
 
     def end(self, job: Job) -> None:

@@ -40,7 +40,7 @@ def storm(fleet: Fleet, faults: Faults, seed: int, count: int) -> list[Job]:
 
         if jobs and chance.random() < 0.1:
             earlier, master = chance.choice(jobs[-200:]), chance.choice(fleet.masters)
-            if earlier.jid:
+            if earlier.jid and not earlier.is_awaited:
                 earlier.send_again(master)
         jobs.append(random_job(chance, fleet, step))
         jobs[-1].send(chance.choice(fleet.masters))
