@@ -10,6 +10,10 @@ use crate::MAX_DEPTH;
 /// The extension types that Salt sends: a time as text, and a named constant.
 const DATETIME: u8 = 78;
 const CONSTANT: u8 = 79;
+/// A claimed length reserves room for this many items at most. The rest get theirs as they arrive.
+const BELIEVED_LENGTH: usize = 32;
+/// Most messages fit this without growing.
+const USUAL_BYTES: usize = 256;
 
 /// What binary data becomes. Text that is not UTF-8 always becomes bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,14 +112,19 @@ impl<'a> Reader<'a> {
             FixStr(_) | Str8 | Str16 | Str32 | Bin8 | Bin16 | Bin32 => {
                 Value::text_or_bytes(self.take(length)?)
             }
-            // A claimed length reserves no memory: only the items that are there do.
             FixArray(_) | Array16 | Array32 => {
-                Value::List((0..length).map(|_| self.value(depth + 1)).collect::<Result<_, _>>()?)
+                let mut items = Vec::with_capacity(length.min(BELIEVED_LENGTH));
+                for _ in 0..length {
+                    items.push(self.value(depth + 1)?);
+                }
+                Value::List(items.into())
             }
             FixMap(_) | Map16 | Map32 => {
-                let entries =
-                    (0..length).map(|_| Ok((self.value(depth + 1)?, self.value(depth + 1)?)));
-                entries.collect::<Result<Map, _>>()?.into()
+                let mut map = Map::with_capacity(length.min(BELIEVED_LENGTH));
+                for _ in 0..length {
+                    map.insert(self.value(depth + 1)?, self.value(depth + 1)?);
+                }
+                map.into()
             }
             FixExt1 | FixExt2 | FixExt4 | FixExt8 | FixExt16 | Ext8 | Ext16 | Ext32 => {
                 let [kind] = self.array()?;
@@ -134,7 +143,7 @@ impl<'a> Reader<'a> {
 
 /// An integer too large for 64 bits is written as text, as Salt does.
 pub fn dump(value: &Value) -> Result<Vec<u8>> {
-    let mut out = ByteBuf::new();
+    let mut out = ByteBuf::with_capacity(USUAL_BYTES);
     write(&mut out, value)?;
     Ok(out.into_vec())
 }

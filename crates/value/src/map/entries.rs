@@ -83,8 +83,8 @@ impl Probe<'_> {
 #[derive(Clone, Default)]
 pub struct Entries {
     pairs: Vec<(Value, Value)>,
-    /// Each key's tag by position, then zeros. Unused once there is a table.
-    tags: [u8; SMALL],
+    /// Each key's tag by position, from the lowest byte, then zeros. Unused once there is a table.
+    tags: u128,
     table: Option<Box<Table>>,
 }
 
@@ -147,8 +147,8 @@ impl Entries {
     }
 
     pub fn reserve(&mut self, more: usize) {
-        if self.pairs.is_empty() {
-            self.pairs.reserve_exact(more)
+        if self.pairs.is_empty() && self.pairs.capacity() < more {
+            self.pairs = Vec::with_capacity(more)
         } else {
             self.pairs.reserve(more)
         }
@@ -156,10 +156,15 @@ impl Entries {
 
     #[inline]
     pub fn position(&self, probe: Probe<'_>) -> Option<usize> {
+        self.tagged_position(probe, probe.tag())
+    }
+
+    #[inline]
+    fn tagged_position(&self, probe: Probe<'_>, tag: u8) -> Option<usize> {
         if let Some(table) = &self.table {
             return table.find(&self.pairs, probe);
         }
-        let candidates = positions_of(probe.tag(), self.tags);
+        let candidates = positions_of(tag, self.tags);
         if candidates == 0 { None } else { self.confirm(candidates, probe) }
     }
 
@@ -174,9 +179,19 @@ impl Entries {
         None
     }
 
+    pub fn add_all(&mut self, new: impl IntoIterator<Item = (impl Into<Value>, impl Into<Value>)>) {
+        let new = new.into_iter();
+        self.reserve(new.size_hint().0);
+        for (key, value) in new {
+            self.insert(key.into(), value.into());
+        }
+    }
+
+    #[inline]
     pub fn insert(&mut self, key: Value, value: Value) -> Option<Value> {
-        let Some(position) = self.position(key.probe()) else {
-            self.push(key, value);
+        let tag = key.probe().tag();
+        let Some(position) = self.tagged_position(key.probe(), tag) else {
+            self.push_tagged(key, value, tag);
             return None;
         };
         Some(std::mem::replace(&mut self.pairs[position].1, value))
@@ -184,12 +199,18 @@ impl Entries {
 
     /// Adds a key that is not there yet.
     pub fn push(&mut self, key: Value, value: Value) {
-        let (position, tag) = (self.pairs.len(), key.probe().tag());
+        let tag = key.probe().tag();
+        self.push_tagged(key, value, tag);
+    }
+
+    #[inline]
+    fn push_tagged(&mut self, key: Value, value: Value, tag: u8) {
+        let position = self.pairs.len();
         self.pairs.push((key, value));
-        match (&mut self.table, self.tags.get_mut(position)) {
-            (Some(table), _) => table.add(&self.pairs[position].0, position),
-            (None, Some(slot)) => *slot = tag,
-            (None, None) => self.index(),
+        match &mut self.table {
+            Some(table) => table.add(&self.pairs[position].0, position),
+            None if position < SMALL => self.tags |= u128::from(tag) << (8 * position),
+            None => self.index(),
         }
     }
 
@@ -197,7 +218,10 @@ impl Entries {
         let (_, value) = self.pairs.remove(position);
         match &mut self.table {
             Some(table) => table.remove(position),
-            None => self.index(),
+            None => {
+                let before = (1 << (8 * position)) - 1;
+                self.tags = (self.tags & before) | ((self.tags >> 8) & !before);
+            }
         }
         value
     }
@@ -210,10 +234,8 @@ impl Entries {
 
     fn index(&mut self) {
         if self.pairs.len() <= SMALL {
-            (self.tags, self.table) = ([0; SMALL], None);
-            for (tag, (key, _)) in self.tags.iter_mut().zip(&self.pairs) {
-                *tag = key.probe().tag();
-            }
+            let tags = self.pairs.iter().map(|(key, _)| u128::from(key.probe().tag()));
+            (self.tags, self.table) = (tags.rfold(0, |later, tag| later << 8 | tag), None);
             return;
         }
         let slots = HashTable::with_capacity(self.pairs.capacity());
@@ -225,8 +247,8 @@ impl Entries {
 
 /// Sets the top bit of each byte that equals `tag`, and perhaps of some after such a one.
 #[inline]
-fn positions_of(tag: u8, tags: [u8; SMALL]) -> u128 {
+fn positions_of(tag: u8, tags: u128) -> u128 {
     const ONES: u128 = u128::MAX / 0xff;
-    let differences = u128::from_le_bytes(tags) ^ u128::from_le_bytes([tag; SMALL]);
+    let differences = tags ^ u128::from_le_bytes([tag; SMALL]);
     differences.wrapping_sub(ONES) & !differences & (ONES << 7)
 }

@@ -153,19 +153,15 @@ impl Map {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let mut map = Self::new();
-        map.extend(entries);
-        map
+        let mut own = Entries::default();
+        own.add_all(entries);
+        Self { entries: Arc::new(own), kind: MapKind::Plain }
     }
 }
 
 impl<K: Into<Value>, V: Into<Value>> Extend<(K, V)> for Map {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-        let (own, new) = (self.entries_mut(), entries.into_iter());
-        own.reserve(new.size_hint().0);
-        for (key, value) in new {
-            own.insert(key.into(), value.into());
-        }
+        self.entries_mut().add_all(entries);
     }
 }
 
