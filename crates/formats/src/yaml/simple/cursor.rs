@@ -3,6 +3,7 @@
 use brine_value::{Str, Value};
 
 use super::super::libyaml::Properties;
+use super::super::scalar::{Kind, kind_of};
 use super::super::tags::typed;
 
 /// YAML allows a key 1,024 characters.
@@ -111,13 +112,19 @@ impl<'a> Cursor<'a> {
                 (END | b'\n', _) | (b',' | b']' | b'}', Context::Flow) => break,
                 (b':', _) if is_blank(self.byte(end + 1)) => break,
                 (b'#', _) if self.byte(end - 1) == b' ' => break,
+                (b':', Context::Flow) if !MAY_END_PLAIN[usize::from(self.byte(end + 1))] => {
+                    end += 1
+                }
                 (b':' | b'?' | b'[' | b'{', Context::Flow) => return None,
                 _ => end += 1,
             }
         }
         let text = self.source.get(self.at..end)?.trim_ascii_end();
         self.at = end;
-        typed(Str::new(text), true, &Properties::default(), self.line).ok()
+        match kind_of(text) {
+            Kind::Text => Some(text.into()),
+            _ => typed(Str::new(text), true, &Properties::default(), self.line).ok(),
+        }
     }
 
     fn single_quoted(&mut self) -> Option<Value> {

@@ -15,6 +15,8 @@ use super::{Document, Place};
 
 /// Well within the limit of the full loader, which reports that.
 const MAX_DEPTH: usize = 64;
+/// Room for the unfinished children of an ordinary file.
+const USUALLY_OPEN: usize = 64;
 
 type Node = (Value, Place);
 
@@ -24,8 +26,8 @@ pub fn document(source: &str, maps: MapKind) -> Option<Document> {
         maps,
         depth: 0,
         places: Vec::new(),
-        open_places: Vec::new(),
-        open_values: Vec::new(),
+        open_places: Vec::with_capacity(USUALLY_OPEN),
+        open_values: Vec::with_capacity(USUALLY_OPEN),
     };
     let (value, root) = reader.block(None)?;
     let document = Document { value, root, places: reader.places };
@@ -132,7 +134,7 @@ impl Reader<'_> {
     fn flow(&mut self, context: Context) -> Option<Node> {
         let line = self.cursor.line();
         if self.cursor.eat(b'[') {
-            let start = self.flow_items(b']', |this| this.flow(Context::Flow))?;
+            let start = self.flow_items(b']', Self::flow_item)?;
             Some(self.close_list(&start))
         } else if self.cursor.eat(b'{') {
             let start = self.flow_items(b'}', Self::flow_entry)?;
@@ -143,8 +145,28 @@ impl Reader<'_> {
         }
     }
 
+    /// In a flow list, `key: value` is a map of one entry.
+    fn flow_item(&mut self) -> Option<Node> {
+        if matches!(self.cursor.peek(), b'[' | b'{') {
+            return self.flow(Context::Flow);
+        }
+        let (line, scalar) = (self.cursor.line(), self.cursor.scalar(Context::Flow)?);
+        if !self.cursor.eat_colon(Context::Flow) {
+            return Some(self.leaf(scalar, line));
+        }
+        let start = self.open()?;
+        let entry = self.flow_value(scalar, line)?;
+        self.add(entry);
+        self.close_map(&start)
+    }
+
     fn flow_entry(&mut self) -> Option<Node> {
         let (line, key) = (self.cursor.line(), self.key(Context::Flow)?);
+        self.flow_value(key, line)
+    }
+
+    /// The cursor is after the colon of `key`, which is on `line`.
+    fn flow_value(&mut self, key: Value, line: u32) -> Option<Node> {
         self.cursor.skip_blanks();
         let (value, place) = self.flow(Context::Flow)?;
         self.open_values.push(key);
@@ -190,8 +212,8 @@ impl Reader<'_> {
     fn close_map(&mut self, start: &Start) -> Option<Node> {
         let mut parts = self.open_values.drain(start.values..);
         let count = parts.len() / 2;
-        let mut map = Map::with_capacity(count).with_kind(self.maps);
-        map.extend(std::iter::from_fn(|| parts.next().zip(parts.next())));
+        let mut next = || parts.next().unwrap_or_default();
+        let map = (0..count).map(|_| (next(), next())).collect::<Map>().with_kind(self.maps);
         drop(parts);
         // Fewer entries mean that a key is repeated.
         (map.len() == count).then(|| self.close(map.into(), start))

@@ -5,12 +5,13 @@ use brine_value::{MapKind, Value};
 use super::super::{Dialect, Document, load};
 use super::document;
 
-const SAMPLES: [&str; 5] = [
+const SAMPLES: [&str; 6] = [
     "# top\n---\nweb:\n  pkg.installed:\n    - name: nginx # c\n    - require:\n      - file: /a b\n\n/a b:\n  file.managed:\n  - mode: '0640'\n  - context: {\"a\": [1, 2.5, x y], b: {c: ~}}\n  -\n  - - 1\n    - no\n",
     "a: |\n  one\n\n   two # kept\n  \n # comment\nb: |-\n    x\n      \nc:\n- |\n d\n- e: |\n    é\n  f: 'it''s'\n\"g\" : \"\\\"q\\\"\\n\"",
     "{\"base\":{\"*\": [\"a\", 'b',\n  -1, # c\n],\n  k:\n 0x1f}}\n",
     "- a:b\n- http://x/#y?z\n-   k: v\n    l:\n    m:\n      n\n- []\n- {}\n- -x\n- 010\n",
     "a:\n  b:\n    c: 1\n  d:\n  - e\n  -\n    f: 2\n1: one\n.g: ...\nh: |\n  end",
+    "a: [b: 1, \"c\":d, e: [f: salt://g:h], 'i' :\n  {j: k:l}, m]\n",
 ];
 
 const PIECES: [&str; 36] = [
@@ -62,7 +63,8 @@ fn agrees_with_the_full_loader_on_damaged_text() {
     };
     let mut taken = 0;
     for round in 0..rounds {
-        let mut text = SAMPLES.get(round % 6).copied().unwrap_or_default().to_owned();
+        let mut text =
+            SAMPLES.get(round % (SAMPLES.len() + 1)).copied().unwrap_or_default().to_owned();
         for _ in 0..=below(if text.is_empty() { 12 } else { 3 }) {
             let start = text.floor_char_boundary(below(text.len() + 1));
             let end = text.floor_char_boundary(start + [0, 0, 1, 3, 30][below(5)]);
