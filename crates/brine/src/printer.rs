@@ -80,11 +80,19 @@ impl Printer {
     pub fn print(&mut self, data: &Value, suited: Outputter, retcode: i32) -> Result<(), Stop> {
         let outputter = self.outputter_for(suited);
         self.settings.failed = retcode != 0;
-        let text = outputter.format(data, &self.settings);
-        match &self.file {
-            Some(file) => write_line(file, text),
-            None => print_line(text),
-        }
+        let write = |out: &mut dyn Write| {
+            let mut written = Ok(());
+            let rest = outputter.format_in_pieces(data, &self.settings, &mut |piece| {
+                if written.is_ok() {
+                    written = out.write_all(piece.as_bytes());
+                }
+            });
+            written.and_then(|()| write_line(out, rest))
+        };
+        judged(match &mut self.file {
+            Some(file) => write(file),
+            None => on_standard_output(write),
+        })
     }
 }
 
@@ -113,15 +121,23 @@ fn themed(theme: Option<&Path>) -> Palette {
 
 /// Prints nothing for empty text.
 pub fn print_line(text: String) -> Result<(), Stop> {
-    brine_output::progress::suspended(|| write_line(io::stdout().lock(), text))
+    judged(on_standard_output(|out| write_line(out, text)))
 }
 
-fn write_line(mut out: impl Write, mut text: String) -> Result<(), Stop> {
+fn on_standard_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    brine_output::progress::suspended(|| write(&mut io::stdout().lock()))
+}
+
+fn write_line(out: &mut dyn Write, mut text: String) -> io::Result<()> {
     if text.is_empty() {
         return Ok(());
     }
     text.push('\n');
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    out.write_all(text.as_bytes()).and_then(|()| out.flush())
+}
+
+fn judged(written: io::Result<()>) -> Result<(), Stop> {
+    match written {
         // A reader that has seen enough, such as `head`, is no failure.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written

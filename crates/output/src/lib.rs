@@ -1,8 +1,9 @@
-//! Outputters and live progress.
+//! Outputters, live progress and log lines.
 
 pub mod fleet;
 mod highstate;
 mod key;
+pub mod log;
 mod nested;
 mod palette;
 mod plain;
@@ -64,7 +65,7 @@ impl Outputter {
         let suited = match self {
             Self::Nested => None,
             Self::Highstate => highstate::format(data, settings),
-            Self::Json => Some(format_json(data, settings.indent)),
+            Self::Json => Some(json::dump(data, &json_options(settings.indent))),
             Self::Yaml => Some(format_yaml(data, settings.indent)),
             Self::Txt => Some(plain::txt(data)),
             Self::Raw => Some(plain::without_ordered_maps(data).to_string()),
@@ -81,16 +82,28 @@ impl Outputter {
         text.truncate(text.trim_end().len());
         text
     }
+
+    /// Like [`Self::format`], but the start of a long text may go to `take` while the rest is being made.
+    pub fn format_in_pieces(
+        self,
+        data: &Value,
+        settings: &Settings,
+        take: &mut dyn FnMut(&str),
+    ) -> String {
+        match self {
+            Self::Json => json::dump_in_pieces(data, &json_options(settings.indent), take),
+            _ => self.format(data, settings),
+        }
+    }
 }
 
-fn format_json(data: &Value, indent: Indent) -> String {
-    let options = match indent {
+fn json_options(indent: Indent) -> json::DumpOptions {
+    match indent {
         Indent::Usual => json::DumpOptions::indented(4),
         Indent::Spaces(spaces) => json::DumpOptions::indented(spaces),
         Indent::OneLine => json::DumpOptions::default(),
         Indent::Pretty => json::DumpOptions::indented(4).sorted(),
-    };
-    json::dump(data, &options)
+    }
 }
 
 fn format_yaml(data: &Value, indent: Indent) -> String {

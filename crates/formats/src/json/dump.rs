@@ -41,18 +41,30 @@ const MAX_INDENT: usize = 1024;
 
 /// Bytes are written as text, with U+FFFD for what is not UTF-8.
 pub fn dump(value: &Value, options: &DumpOptions) -> String {
+    write(value, options, None)
+}
+
+/// Hands long text to `take` piece by piece, so that it is never whole in memory. Returns the last piece.
+pub fn dump_in_pieces(value: &Value, options: &DumpOptions, take: &mut dyn FnMut(&str)) -> String {
+    write(value, options, Some(take))
+}
+
+fn write<'a>(value: &Value, options: &'a DumpOptions, take: Option<Taker<'a>>) -> String {
     let (comma, colon) = match &options.separators {
         Some((comma, colon)) => (comma.as_str(), colon.as_str()),
         None if options.indent.is_some() => (",", ": "),
         None => (", ", ": "),
     };
-    let mut writer = Writer { out: String::new(), options, comma, colon };
+    let mut writer = Writer { out: String::with_capacity(64), take, options, comma, colon };
     writer.value(value, 0);
     writer.out
 }
 
+type Taker<'a> = &'a mut dyn FnMut(&str);
+
 struct Writer<'a> {
     out: String,
+    take: Option<Taker<'a>>,
     options: &'a DumpOptions,
     comma: &'a str,
     colon: &'a str,
@@ -84,10 +96,11 @@ impl Writer<'_> {
 
     fn entry(&mut self, (key, value): (&Value, &Value), depth: usize) {
         match key {
-            Value::Str(_) | Value::Bytes(_) => self.value(key, depth),
+            Value::Str(text) => self.string(text),
+            Value::Bytes(_) => self.value(key, depth),
             _ => self.string(&dump(key, &DumpOptions::default())),
         }
-        self.out.push_str(self.colon);
+        push_short(&mut self.out, self.colon);
         self.value(value, depth);
     }
 
@@ -103,7 +116,7 @@ impl Writer<'_> {
         for item in items {
             self.make_room();
             if std::mem::replace(&mut any, true) {
-                self.out.push_str(self.comma);
+                push_short(&mut self.out, self.comma);
             }
             self.new_line(depth + 1);
             write(self, item, depth + 1);
@@ -116,26 +129,47 @@ impl Writer<'_> {
 
     /// Long output grows in large steps: each copy touches fresh pages, and unused ones cost nothing.
     fn make_room(&mut self) {
-        const LONG: usize = 16 << 10;
+        const LONG: usize = 30 << 10;
         const LARGEST_STEP: usize = 16 << 20;
         let length = self.out.len();
-        if length > LONG && self.out.capacity() - length < LONG {
+        if length <= LONG {
+            return;
+        }
+        if let Some(take) = &mut self.take {
+            take(&self.out);
+            self.out.clear();
+        } else if self.out.capacity() - length < LONG {
             self.out.reserve(length.saturating_mul(63).min(LARGEST_STEP));
         }
     }
 
+    #[inline(always)]
     fn new_line(&mut self, depth: usize) {
         if let Some(indent) = self.options.indent {
             const SPACES: &str = "                                ";
             self.out.push('\n');
             let width = indent.min(MAX_INDENT) * depth;
-            (0..width / SPACES.len()).for_each(|_| self.out.push_str(SPACES));
-            self.out.push_str(&SPACES[..width % SPACES.len()]);
+            // A copy of a fixed length needs no call.
+            let end = self.out.len() + width;
+            while self.out.len() < end {
+                self.out.push_str(SPACES);
+            }
+            self.out.truncate(end);
         }
     }
 
     fn string(&mut self, text: &str) {
         write_string(&mut self.out, text, self.options.ensure_ascii);
+    }
+}
+
+/// For separators, which are too short to be worth a call to copy them.
+#[inline(always)]
+fn push_short(out: &mut String, text: &str) {
+    match text {
+        "," => out.push(','),
+        ": " => out.push_str(": "),
+        other => out.push_str(other),
     }
 }
 
@@ -155,8 +189,11 @@ pub fn write_string(out: &mut String, mut text: &str, ensure_ascii: bool) {
     let table = &NEEDS_ESCAPE[usize::from(ensure_ascii)];
     let needs_escape = |byte: u8| table[usize::from(byte)];
     out.push('"');
-    while let Some((run, rest)) =
-        text.bytes().position(needs_escape).and_then(|at| text.split_at_checked(at))
+    // Without an early exit, the test has no branch for each byte.
+    let has_escapes = text.bytes().fold(false, |any, byte| any | needs_escape(byte));
+    while has_escapes
+        && let Some((run, rest)) =
+            text.bytes().position(needs_escape).and_then(|at| text.split_at_checked(at))
     {
         out.push_str(run);
         let mut characters = rest.chars();
