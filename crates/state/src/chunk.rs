@@ -52,8 +52,7 @@ impl Chunk {
     ) -> Vec<Self> {
         let id = &declaration.id;
         let mut low = Map::with_capacity(block.items.len() + 6);
-        low.insert("state", &block.module);
-        low.insert("name", id);
+        low.extend([("state", &block.module), ("name", id)]);
         declaration.describe_source(&mut low);
         low.insert("__id__", id);
         let (mut function, mut names) = (Str::default(), Vec::new());

@@ -8,7 +8,11 @@ use brine_value::Value;
 
 /// A path into a rendered file. The default is nowhere, for data that came from no file.
 #[derive(Clone, Default)]
-pub(crate) struct Place(Option<Arc<Step>>);
+pub(crate) struct Place {
+    step: Option<Arc<Step>>,
+    /// A last step into a list. Every argument of every state has one, so it takes no allocation.
+    item: Option<u32>,
+}
 
 enum Step {
     Root(Arc<dyn Origins>),
@@ -18,26 +22,39 @@ enum Step {
 
 impl Place {
     pub fn root(origins: Arc<dyn Origins>) -> Self {
-        Self(Some(Arc::new(Step::Root(origins))))
+        Self::of(Some(Step::Root(origins)))
     }
 
     pub fn at(location: Option<Location>) -> Self {
-        Self(location.map(|location| Arc::new(Step::Known(location))))
+        Self::of(location.map(Step::Known))
+    }
+
+    fn of(step: Option<Step>) -> Self {
+        Self { step: step.map(Arc::new), item: None }
     }
 
     /// The place of a map's entry or a list's item.
     pub fn below(&self, key: impl Into<Value>) -> Self {
-        Self(self.0.as_ref().map(|_| Arc::new(Step::Below(self.clone(), key.into()))))
+        Self::of(self.step.as_ref().map(|_| Step::Below(self.clone(), key.into())))
+    }
+
+    /// The same as [`Self::below`], for a list's item.
+    pub fn item(&self, index: usize) -> Self {
+        match (self.item, u32::try_from(index)) {
+            (None, Ok(index)) => Self { step: self.step.clone(), item: Some(index) },
+            _ => self.below(index),
+        }
     }
 
     pub fn locate(&self) -> Option<Location> {
         let mut path = Vec::new();
-        let mut step = self.0.as_deref()?;
+        let mut place = self;
         loop {
-            match step {
+            path.extend(place.item.map(Value::from));
+            match place.step.as_deref()? {
                 Step::Below(parent, key) => {
                     path.push(key.clone());
-                    step = parent.0.as_deref()?;
+                    place = parent;
                 }
                 Step::Known(location) => return Some(location.clone()),
                 Step::Root(origins) => {

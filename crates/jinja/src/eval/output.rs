@@ -43,7 +43,8 @@ impl SourceMap {
 }
 
 /// Spares most output the first few doublings.
-const FIRST_CAPACITY: usize = 256;
+const FIRST_CAPACITY: usize = 1024;
+const FIRST_LINES: usize = 32;
 
 pub struct Output {
     text: String,
@@ -56,7 +57,8 @@ pub struct Output {
 
 impl Output {
     pub fn new(with_source_map: bool) -> Self {
-        let map = with_source_map.then(SourceMap::default);
+        let map = with_source_map
+            .then(|| SourceMap { templates: Vec::new(), lines: Vec::with_capacity(FIRST_LINES) });
         Self { text: String::with_capacity(FIRST_CAPACITY), map, settled: false, muted: false }
     }
 

@@ -178,7 +178,11 @@ pub fn replace(text: &str, old: &str, new: &str, count: Option<Object>) -> Resul
         let growth = text.matches(old).take(count).count().saturating_mul(new.len() - old.len());
         limits::check_text(text.len().saturating_add(growth))?;
     }
-    Ok(text.replacen(old, new, count))
+    // Searching for text has a set-up that costs more than a short search.
+    Ok(match old.parse::<char>() {
+        Ok(old) => text.replacen(old, new, count),
+        Err(_) => text.replacen(old, new, count),
+    })
 }
 
 pub fn join(

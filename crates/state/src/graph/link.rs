@@ -19,7 +19,7 @@ impl Graph {
     ) -> Vec<Diagnostic> {
         let nodes = (0..self.chunks.len()).map(|chunk| Node { chunk, ..Node::default() }).collect();
         let mut linker = Linker { nodes, links: Vec::new(), by_ends: HashMap::default() };
-        let mut index = None;
+        let mut index = Index::new(&self.chunks, files);
         let mut errors = Vec::new();
         for (node, chunk) in self.chunks.iter().enumerate() {
             for kind in Kind::ALL {
@@ -31,7 +31,6 @@ impl Graph {
                     continue;
                 }
                 for (position, entry) in entries.iter().enumerate() {
-                    let index = index.get_or_insert_with(|| Index::new(&self.chunks, files));
                     match index.find(entry) {
                         Ok(found) => {
                             let is_tangled =
@@ -116,34 +115,20 @@ struct Hit {
     is_included: bool,
 }
 
+type HitsByName<'a> = HashMap<&'a str, Vec<Hit>>;
+
 /// Chunks by what a target may say: a module, `id` or `sls`, and then a name.
 struct Index<'a> {
     chunks: &'a [Chunk],
-    exact: HashMap<(&'a str, &'a str), Vec<Hit>>,
+    files: &'a [Str],
+    /// Only for the modules that targets have named so far.
+    exact: HashMap<&'a str, HitsByName<'a>>,
     globbed: HashMap<(&'a str, &'a str), Vec<Hit>>,
 }
 
 impl<'a> Index<'a> {
     fn new(chunks: &'a [Chunk], files: &'a [Str]) -> Self {
-        let mut exact: HashMap<_, Vec<Hit>> =
-            files.iter().map(|sls| (("sls", sls.as_str()), Vec::new())).collect();
-        exact.reserve(chunks.len() * 2);
-        for (position, chunk) in chunks.iter().enumerate() {
-            let mut add = |key, is_included| {
-                exact.entry(key).or_default().push(Hit { chunk: position, is_included })
-            };
-            for name in [Some(&chunk.id), Some(&chunk.name).filter(|name| **name != chunk.id)]
-                .into_iter()
-                .flatten()
-            {
-                add((chunk.module.as_str(), name.as_str()), false);
-                add((Target::ANY_MODULE, name.as_str()), false);
-            }
-            chunk.sls().into_iter().for_each(|sls| add(("sls", sls), false));
-            let includers = chunk.entries("__sls_included_from__").iter().filter_map(Value::as_str);
-            includers.for_each(|sls| add(("sls", sls), true));
-        }
-        Self { chunks, exact, globbed: HashMap::default() }
+        Self { chunks, files, exact: HashMap::default(), globbed: HashMap::default() }
     }
 
     fn find(&mut self, entry: &'a Value) -> Result<&[Hit], String> {
@@ -158,12 +143,13 @@ impl<'a> Index<'a> {
                 return Err(format!("gives `{module}` {}; put the name in quotes", other.kind()));
             }
         };
+        let exact = self.exact.entry(module).or_insert_with(|| match module {
+            "sls" => by_file(self.chunks, self.files),
+            _ => by_name(self.chunks, module),
+        });
         if glob::has_wildcards(name) {
-            let exact = &self.exact;
             let found = self.globbed.entry((module, name)).or_insert_with(|| {
-                let fitting = exact
-                    .iter()
-                    .filter(|((other, known), _)| *other == module && glob::matches(name, known));
+                let fitting = exact.iter().filter(|(known, _)| glob::matches(name, known));
                 let mut found: Vec<Hit> = fitting.flat_map(|(_, hits)| hits).copied().collect();
                 found.sort_by_key(|hit| hit.chunk);
                 found
@@ -172,11 +158,40 @@ impl<'a> Index<'a> {
                 return Ok(found);
             }
         }
-        self.exact
-            .get(&(module, name))
+        exact
+            .get(name)
             .map(Vec::as_slice)
             .ok_or_else(|| describe_missing(self.chunks, module, name))
     }
+}
+
+/// A module's states, by ID and by name.
+fn by_name<'a>(chunks: &'a [Chunk], module: &str) -> HitsByName<'a> {
+    let is_meant = |chunk: &Chunk| module == Target::ANY_MODULE || chunk.module == module;
+    let mut hits = HitsByName::default();
+    hits.reserve(chunks.iter().filter(|chunk| is_meant(chunk)).count());
+    for (position, chunk) in chunks.iter().enumerate().filter(|(_, chunk)| is_meant(chunk)) {
+        let other_name = Some(&chunk.name).filter(|name| **name != chunk.id);
+        for name in std::iter::once(&chunk.id).chain(other_name) {
+            let room = || Vec::with_capacity(1);
+            hits.entry(name).or_insert_with(room).push(Hit { chunk: position, is_included: false });
+        }
+    }
+    hits
+}
+
+/// States by the file that declares them, and by those that include it.
+fn by_file<'a>(chunks: &'a [Chunk], files: &'a [Str]) -> HitsByName<'a> {
+    let mut hits: HitsByName<'_> = files.iter().map(|sls| (sls.as_str(), Vec::new())).collect();
+    for (position, chunk) in chunks.iter().enumerate() {
+        let mut add = |sls, is_included| {
+            hits.entry(sls).or_default().push(Hit { chunk: position, is_included })
+        };
+        chunk.sls().into_iter().for_each(|sls| add(sls, false));
+        let includers = chunk.entries("__sls_included_from__").iter().filter_map(Value::as_str);
+        includers.for_each(|sls| add(sls, true));
+    }
+    hits
 }
 
 fn describe_missing(chunks: &[Chunk], module: &str, name: &str) -> String {

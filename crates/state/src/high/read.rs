@@ -162,7 +162,7 @@ fn block(key: &str, values: &[Value], place: Place) -> Block {
     let mut items = Vec::with_capacity(values.len() + 2);
     let numbered = values.iter().enumerate();
     items.extend(
-        numbered.map(|(index, value)| Item { value: value.clone(), place: place.below(index) }),
+        numbered.map(|(index, value)| Item { value: value.clone(), place: place.item(index) }),
     );
     items
         .extend(parts.next().map(|function| Item { value: function.into(), place: place.clone() }));
