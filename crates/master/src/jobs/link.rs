@@ -87,6 +87,8 @@ async fn relay(
                 (unanswered, *last_heard) = (0, now());
                 match incoming? {
                     Some(Incoming::Message(_, body)) => if let Some(ToMaster::Receipt { jid, accepted }) = cipher.open(&body)? {
+                        // A job and its receipt have shown each side that the other is there.
+                        heartbeat.reset();
                         master.relay(Message::Receipt { jid, minion: session.id.clone(), accepted }).await;
                     },
                     Some(_) => {}
