@@ -23,13 +23,14 @@ use clap::CommandFactory;
 
 use crate::exit::{Ending, Status, Stop};
 use crate::printer::{Printer, print_line};
-use crate::{identity, logging, session};
+use crate::{heap, identity, logging, session};
 use options::Options;
 
 /// Salt's exit status for a key that the master has not accepted yet.
 const KEY_PENDING: i32 = 2;
 
 pub fn run(words: Vec<OsString>) -> Ending {
+    heap::grow_quickly();
     let options: Options = crate::options::parse("salt-call", words)?;
     if options.function.is_none() && !options.grains_run && !options.doc {
         let help = Options::command().name("salt-call").render_help();
