@@ -1,6 +1,5 @@
 //! Log lines on standard error and in the log file, in Salt's layouts.
 
-use std::fmt::{self, Write as _};
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -9,11 +8,10 @@ use std::sync::{Mutex, PoisonError};
 
 use brine_diagnostic::Result;
 use brine_function::Args;
+use brine_output::log::{Log, Subscribed};
 use brine_value::{Map, choice};
-use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Level, Metadata, Subscriber};
+use tracing::{Level, Metadata};
 
 choice! {
     pub enum Verbosity {
@@ -66,7 +64,10 @@ pub fn start(settings: &Map, warnings: &[String]) -> Result<()> {
             path,
             open: Mutex::default(),
         });
-    tracing::subscriber::set_global_default(Logger { console: log_level.into(), file })?;
+    tracing::subscriber::set_global_default(Subscribed(Logger {
+        console: log_level.into(),
+        file,
+    }))?;
     if unusable {
         tracing::warn!("`log_file` is a URL, and Brine logs only to files and standard error");
     }
@@ -86,24 +87,13 @@ struct LogFile {
     open: Mutex<Option<File>>,
 }
 
-impl Logger {
+impl Log for Logger {
     fn level(&self) -> LevelFilter {
         self.file.as_ref().map_or(self.console, |file| file.level.max(self.console))
     }
-}
-
-impl Subscriber for Logger {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event() && *metadata.level() <= self.level()
-    }
-
-    fn max_level_hint(&self) -> Option<LevelFilter> {
-        Some(self.level())
-    }
 
     // A log that cannot be written must not fail the work that it describes.
-    fn event(&self, event: &Event<'_>) {
-        let (metadata, message) = (event.metadata(), message(event));
+    fn write(&self, metadata: &Metadata<'_>, message: String) {
         let level =
             if *metadata.level() == Level::WARN { "WARNING" } else { metadata.level().as_str() };
         if *metadata.level() <= self.console {
@@ -118,30 +108,6 @@ impl Subscriber for Logger {
                 .append(&format!("{now} [{target:<17}:{line:<4}][{level:<8}][{pid}] {message}\n"));
         }
     }
-
-    // Spans are never enabled.
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-
-    fn enter(&self, _: &Id) {}
-
-    fn exit(&self, _: &Id) {}
-}
-
-fn message(event: &Event<'_>) -> String {
-    let mut message = String::new();
-    event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-        let _ = match field.name() {
-            "message" => write!(message, "{value:?}"),
-            name => write!(message, " {name}={value:?}"),
-        };
-    });
-    message
 }
 
 impl LogFile {

@@ -1,16 +1,15 @@
 //! Collecting the warnings that compiling would write to a log.
 
-use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use brine_diagnostic::{Diagnostic, Location};
-use tracing::field::Field;
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Level, Metadata, Subscriber};
+use brine_output::log::{Log, Subscribed};
+use tracing::level_filters::LevelFilter;
+use tracing::{Level, Metadata};
 
 pub fn warnings_of<T>(work: impl FnOnce() -> T) -> (T, Vec<Diagnostic>) {
     let collector = Collector::default();
-    let result = tracing::subscriber::with_default(collector.clone(), work);
+    let result = tracing::subscriber::with_default(Subscribed(collector.clone()), work);
     let lines = collector.0.lock().unwrap_or_else(PoisonError::into_inner);
     (
         result,
@@ -28,29 +27,14 @@ fn located(text: &str) -> Option<Diagnostic> {
 #[derive(Clone, Default)]
 struct Collector(Arc<Mutex<Vec<String>>>);
 
-impl Subscriber for Collector {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event() && *metadata.level() == Level::WARN
+impl Log for Collector {
+    fn level(&self) -> LevelFilter {
+        LevelFilter::WARN
     }
 
-    fn event(&self, event: &Event<'_>) {
-        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            if field.name() == "message" {
-                self.0.lock().unwrap_or_else(PoisonError::into_inner).push(format!("{value:?}"));
-            }
-        });
+    fn write(&self, metadata: &Metadata<'_>, message: String) {
+        if *metadata.level() == Level::WARN {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+        }
     }
-
-    // Spans are never enabled.
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-
-    fn enter(&self, _: &Id) {}
-
-    fn exit(&self, _: &Id) {}
 }
