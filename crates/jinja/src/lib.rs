@@ -25,6 +25,7 @@ mod syntax;
 pub use args::Args;
 pub use eval::{Options, Rendered, Runtime, SourceMap};
 pub use host::{Dynamic, Host, LazyMap, Loaded};
+pub use limits::Tally;
 pub use methods::with_ascii_digits;
 pub use object::{Dict, Freezer, Generator, Iter, List, Object, Range, Undefined, View};
 pub use syntax::{Syntax, Template};

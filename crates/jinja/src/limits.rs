@@ -3,6 +3,9 @@
 use std::cell::Cell;
 
 use brine_diagnostic::{Result, bail};
+use brine_value::Value;
+
+use crate::Object;
 
 /// Nested tags, brackets and chained operators in one template.
 pub const SYNTAX_DEPTH: usize = 400;
@@ -16,6 +19,9 @@ const DATA_DEPTH: usize = 500;
 const TEXT_BYTES: usize = 256 << 20;
 /// The length of one list.
 const ITEMS: usize = 10_000_000;
+/// The items of a value at all depths. A part that it holds twice takes no more memory, but counts twice.
+const WEIGHT: usize = 10_000_000;
+const BYTES_PER_WEIGHT: usize = 32;
 /// The size of an integer.
 const INTEGER_BITS: u64 = 1 << 20;
 /// The digits that Python converts between an integer and text.
@@ -27,6 +33,7 @@ thread_local! {
     static CALLS: Cell<usize> = const { Cell::new(0) };
     static STACK_BASE: Cell<usize> = const { Cell::new(0) };
     static LEVELS: Cell<usize> = const { Cell::new(0) };
+    static VISITED: Cell<Tally> = const { Cell::new(Tally(0)) };
 }
 
 /// Counts a running call. The count is per thread, since a function may start another render.
@@ -53,17 +60,73 @@ impl Drop for Call {
     }
 }
 
-/// Counts a step into a container.
+/// The weight of what one walk through a value has met.
+#[derive(Clone, Copy, Default)]
+pub struct Tally(usize);
+
+impl Tally {
+    /// Counts an item, but not what it contains.
+    #[inline]
+    pub fn count(&mut self, item: &Object) -> Result<()> {
+        self.add(match item {
+            Object::Str(text) | Object::Markup(text) => text.len(),
+            Object::Bytes(bytes) => bytes.len(),
+            Object::BigInt(number) => number.bits() as usize / 8,
+            _ => 0,
+        })
+    }
+
+    /// Counts an item of data, but not what it contains.
+    #[inline]
+    pub(crate) fn count_data(&mut self, item: &Value) -> Result<()> {
+        self.add(match item {
+            Value::BigInt(number) => number.bits() as usize / 8,
+            _ => item.as_bytes().map_or(0, <[u8]>::len),
+        })
+    }
+
+    #[inline]
+    fn add(&mut self, bytes: usize) -> Result<()> {
+        self.0 += 1 + bytes / BYTES_PER_WEIGHT;
+        if self.0 > WEIGHT { too_heavy() } else { Ok(()) }
+    }
+}
+
+#[cold]
+fn too_heavy() -> Result<()> {
+    bail!(
+        "the value is larger than the limit of {WEIGHT} items, counting a part each time it appears"
+    )
+}
+
+/// Counts a step into a container. A walk lasts from the outermost step until that ends.
 pub struct Level(());
 
 impl Level {
     pub fn enter() -> Result<Self> {
-        if LEVELS.get() >= DATA_DEPTH {
+        if LEVELS.get() == 0 {
+            VISITED.set(Tally::default());
+        } else if LEVELS.get() >= DATA_DEPTH {
             bail!("a value contains itself, or is nested more than {DATA_DEPTH} levels deep");
         }
         LEVELS.set(LEVELS.get() + 1);
         Ok(Self(()))
     }
+
+    /// Counts one of the container's items for the walk.
+    #[inline]
+    pub fn visit(&self, item: &Object) -> Result<()> {
+        let mut tally = VISITED.get();
+        tally.count(item).map(|()| VISITED.set(tally))
+    }
+}
+
+/// Runs `walk` without counting it for the walk that is under way.
+pub fn apart<T>(walk: impl FnOnce() -> T) -> T {
+    let outer = VISITED.take();
+    let result = walk();
+    VISITED.set(outer);
+    result
 }
 
 impl Drop for Level {
@@ -78,6 +141,16 @@ pub fn check_text(bytes: usize) -> Result<()> {
         bail!("the text would be longer than the limit of {} MiB", TEXT_BYTES >> 20);
     }
     Ok(())
+}
+
+/// Escaping or encoding a text over and over makes it grow as doubling does.
+#[inline]
+pub fn check_result(result: &Result<Object>) -> Result<()> {
+    match result {
+        Ok(Object::Str(text) | Object::Markup(text)) => check_text(text.len()),
+        Ok(Object::Bytes(bytes)) => check_text(bytes.len()),
+        _ => Ok(()),
+    }
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 //!
 //! Searching returns a `Result`, because a search that runs out of room must not pass for "no match".
 
+mod escapes;
 mod flags;
 mod found;
 mod replacement;
@@ -10,7 +11,7 @@ mod translate;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use brine_diagnostic::{Result, error};
+use brine_diagnostic::{Result, bail, error};
 use fancy_regex::{BytesMode, RegexBuilder, RegexInput};
 pub use flags::Flags;
 pub use found::{Match, Subject};
@@ -19,6 +20,8 @@ pub use replacement::Replacement;
 use crate::Cache;
 
 const BACKTRACK_LIMIT: usize = 200_000_000;
+/// How much longer replacing may make a text.
+const MAX_GROWTH: usize = 256 << 20;
 
 static COMPILED: Cache<(Flags, Mode), Regex> = Cache::new(64 << 10);
 
@@ -185,6 +188,9 @@ impl Regex {
             let found = found?;
             out.extend_from_slice(bytes.get(done..found.start()).unwrap_or_default());
             replace(&found, &mut out);
+            if out.len().saturating_sub(bytes.len()) > MAX_GROWTH {
+                bail!("the replacements add more than the limit of {} MiB", MAX_GROWTH >> 20);
+            }
             (done, count) = (found.end(), count + 1);
         }
         out.extend_from_slice(bytes.get(done..).unwrap_or_default());
@@ -262,8 +268,17 @@ impl fmt::Debug for Regex {
 
 /// `re.escape`.
 pub fn escape(text: &str) -> String {
-    let special = |c: char| "()[]{}?*+-|^$\\.&~# \t\n\r\u{b}\u{c}".contains(c);
-    text.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// `re.escape` of bytes.
+pub fn escape_bytes(bytes: &[u8]) -> Vec<u8> {
+    let escaped = |&byte: &u8| is_special(byte.into()).then_some(b'\\').into_iter().chain([byte]);
+    bytes.iter().flat_map(escaped).collect()
+}
+
+fn is_special(c: char) -> bool {
+    "()[]{}?*+-|^$\\.&~# \t\n\r\u{b}\u{c}".contains(c)
 }
 
 fn at_most(limit: usize) -> usize {

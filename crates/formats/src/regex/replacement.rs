@@ -2,7 +2,7 @@
 
 use brine_diagnostic::{Explain, Result, bail};
 
-use super::translate::{Numeric, control_escape, numeric_escape};
+use super::escapes::{Numeric, control_escape, numeric_escape};
 use super::{Match, Mode, Regex, Subject};
 
 pub struct Replacement {

@@ -1,6 +1,7 @@
 //! Safe access to libyaml's event parser and emitter.
 #![expect(unsafe_code, reason = "libyaml-rs has only a C-style interface")]
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -9,7 +10,7 @@ use std::{ptr, slice};
 use brine_value::Str;
 use libyaml_rs as sys;
 
-use crate::SyntaxError;
+use crate::{MAX_DEPTH, SyntaxError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ScalarStyle {
@@ -57,14 +58,18 @@ impl Event {
 pub struct Parser<'a> {
     /// Boxed, because it points into itself.
     raw: Box<MaybeUninit<sys::yaml_parser_t>>,
-    source: &'a str,
+    source: Cow<'a, str>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(source: &'a str) -> Self {
+        Self::reading(with_last_keys_spelt_out(source))
+    }
+
+    fn reading(source: Cow<'a, str>) -> Self {
         let mut raw = Box::new_uninit();
         // SAFETY: initialising fills the whole parser and cannot fail, since allocation aborts
-        // instead. The parser keeps a pointer into `source`, which outlives it.
+        // instead. The parser keeps a pointer into the text of `source`, which stays in place and outlives it.
         unsafe {
             let _ = sys::yaml_parser_initialize(raw.as_mut_ptr());
             sys::yaml_parser_set_encoding(raw.as_mut_ptr(), sys::YAML_UTF8_ENCODING);
@@ -97,6 +102,22 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The kind and the offset of the next token, until the end or an error. Not to be mixed with `next`.
+    fn next_token(&mut self) -> Option<(sys::yaml_token_type_t, usize)> {
+        let mut raw = MaybeUninit::<sys::yaml_token_t>::uninit();
+        // SAFETY: the parser is initialised. On success so is the token, which is read before it
+        // is deleted, once.
+        let (kind, offset) = unsafe {
+            if !sys::yaml_parser_scan(self.raw.as_mut_ptr(), raw.as_mut_ptr()).ok {
+                return None;
+            }
+            let found = (raw.assume_init_ref().type_, raw.assume_init_ref().start_mark.index);
+            sys::yaml_token_delete(raw.as_mut_ptr());
+            found
+        };
+        Some((kind, usize::try_from(offset).ok()?)).filter(|_| kind != sys::YAML_STREAM_END_TOKEN)
+    }
+
     fn error(&self) -> SyntaxError {
         // SAFETY: the parser is initialised, and its messages are null or static C strings.
         let (parser, problem, context) = unsafe {
@@ -118,6 +139,32 @@ impl Drop for Parser<'_> {
         // SAFETY: the parser is initialised and not used again.
         unsafe { sys::yaml_parser_delete(self.raw.as_mut_ptr()) }
     }
+}
+
+/// Turns `[a, ?]` into `[a, ?~]`. After an empty key this libyaml drops the `]`, which Salt's does not.
+fn with_last_keys_spelt_out(source: &str) -> Cow<'_, str> {
+    let may_be_empty_key = |at: usize| source[at + 1..].trim_start().starts_with([']', '#']);
+    if !memchr::memchr_iter(b'?', source.as_bytes()).any(may_be_empty_key) {
+        return source.into();
+    }
+    let mut scanner = Parser::reading(source.into());
+    let (mut spelt, mut copied, mut depth, mut after_key) = (String::new(), 0, 0, false);
+    // Scanning slows with depth, and the loader refuses what is deeper.
+    while let Some((kind, offset)) = scanner.next_token().filter(|_| depth <= MAX_DEPTH + 1) {
+        match kind {
+            sys::YAML_FLOW_SEQUENCE_START_TOKEN | sys::YAML_FLOW_MAPPING_START_TOKEN => depth += 1,
+            sys::YAML_FLOW_SEQUENCE_END_TOKEN | sys::YAML_FLOW_MAPPING_END_TOKEN => {
+                depth = depth.saturating_sub(1);
+            }
+            _ => {}
+        }
+        if after_key && kind == sys::YAML_FLOW_SEQUENCE_END_TOKEN {
+            spelt.extend([&source[copied..offset], "~"]);
+            copied = offset;
+        }
+        after_key = kind == sys::YAML_KEY_TOKEN && depth > 0;
+    }
+    if copied == 0 { source.into() } else { (spelt + &source[copied..]).into() }
 }
 
 fn line(mark: sys::yaml_mark_t) -> u32 {

@@ -28,6 +28,12 @@ fn substitutions_are_pythons() {
         ("a(?:$)?(?i:(?!c))+(?:(?:))*", "-", "ab ac", "-b ac"),
         ("(?x) a (?=b) ?", "-", "ab", "-b"),
         ("", "-", "ab", "-a-b-"),
+        ("(?=a){4000000000}", "-", "ba", "b-a"),
+        ("(?:(?=(a)){70000}|$){2,70000}?", r"<\1>", "ba", "b<a>a<>"),
+        (r"()\1{4000000000,}(?:b{0}){4000000000}a", "-", "ba", "b-"),
+        ("(?:(?:a?){10}){10}(?=b)", "-", "aab", "--b"),
+        ("(?:(?=a)a){2,4000000000}", "-", "aaab", "-b"),
+        ("a{1,2,3}|b{,}c", "-", "a{1,2,3}bbc", "--"),
     ];
     let wrong = cases.into_iter().filter_map(|(pattern, replacement, text, expected)| {
         let found = Regex::new(pattern, Flags::NONE).and_then(|regex| regex.sub(replacement, text));
@@ -53,6 +59,25 @@ fn whole_matches_backtrack() {
     let regex = Regex::new("a|ab", Flags::NONE).unwrap();
     assert!(regex.full_match("ab").unwrap().is_some());
     assert!(regex.match_start("ba").unwrap().is_none());
+}
+
+#[test]
+fn counts_that_would_run_on_the_spot_are_refused() {
+    for pattern in [
+        "(?:(?=a)b?){4000000000}",
+        "(?:(?:(?=a)|b){1000}){1000}",
+        "(?>(?>(?=a)b?){0,9000}){0,9000}",
+        "(?:(?=(?:b?){9000})c?){9000,}",
+        r"(a?)\1{4000000000}",
+        "(a)?(?(1)b){4000000000}",
+        "((a{4000000000}){4000000000}){4000000000}",
+        r"(a{4000000000})(\1{4000000000})\2{4000000000}",
+        "(?=a){4294967295}",
+        "a{1,99999999999999999999}",
+    ] {
+        let error = Regex::new(pattern, Flags::NONE).unwrap_err();
+        assert!(error.to_string().contains("limit"), "{pattern}: {error}");
+    }
 }
 
 #[test]

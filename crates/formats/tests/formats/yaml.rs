@@ -30,6 +30,16 @@ fn merged_keys_come_first_and_lose() {
 }
 
 #[test]
+fn a_list_may_end_in_an_empty_key() {
+    assert_eq!(loaded("[a, ?]"), "['a', {None: None}]");
+    assert_eq!(
+        loaded("é: [[? # c\n], '?]', [? ]]"),
+        "{'é': [[{None: None}], '?]', [{None: None}]]}"
+    );
+    assert!(yaml::load("[a, ?]]").is_err());
+}
+
+#[test]
 fn errors_give_line_and_cause() {
     assert_eq!(
         loaded("a: 1\nb: 2\na: 3"),

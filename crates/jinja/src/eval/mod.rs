@@ -86,11 +86,13 @@ impl<'h> Runtime<'h> {
 
     /// Applies the host's filter of this name, or else Jinja's.
     pub fn filter(&self, name: &str, value: Object, args: Args) -> Result<Object> {
-        if self.host.has_filter(name) {
+        let result = if self.host.has_filter(name) {
             self.host.filter(self, name, value, args)
         } else {
             self.builtin_filter(name, value, args)
-        }
+        };
+        crate::limits::check_result(&result)?;
+        result
     }
 
     pub fn builtin_filter(&self, name: &str, value: Object, args: Args) -> Result<Object> {

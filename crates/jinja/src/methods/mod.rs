@@ -76,6 +76,7 @@ pub fn call(
         (Method::Dict(method), Object::Dict(dict) | Object::Set(dict)) => method(dict, args),
         _ => Err(owner.unexpected("a value with this method")),
     };
+    crate::limits::check_result(&result)?;
     result.map_err(|error| error.context(format_args!("`{}.{name}`", owner.type_name())))
 }
 

@@ -128,9 +128,11 @@ impl Object {
     }
 
     pub(crate) fn is_subset(&self, other: &Self) -> Result<bool> {
-        let _level = Level::enter()?;
+        let level = Level::enter()?;
         for member in self.iterate()? {
-            if !other.holds(&member?)? {
+            let member = member?;
+            level.visit(&member)?;
+            if !other.holds(&member)? {
                 return Ok(false);
             }
         }
@@ -148,6 +150,10 @@ impl Object {
             (Self::Dict(dict) | Self::Set(dict) | Self::View(View::Keys, dict), _) => {
                 Ok(dict.get(item)?.is_some())
             }
+            (Self::View(View::Items, dict), Self::Tuple(pair)) if pair.len() == 2 => {
+                let [key, value] = item.unpack()?;
+                dict.get(&key)?.map_or(Ok(false), |found| found.same_or_equal(&value))
+            }
             _ => {
                 for candidate in self.iterate()? {
                     if candidate?.same_or_equal(item)? {
@@ -161,8 +167,9 @@ impl Object {
 }
 
 fn first_difference(left: &List, right: &List) -> Result<Option<(Object, Object)>> {
-    let _level = Level::enter()?;
+    let level = Level::enter()?;
     for (left, right) in (0..).map_while(|index| left.get(index).zip(right.get(index))) {
+        level.visit(&left)?;
         if !left.same_or_equal(&right)? {
             return Ok(Some((left, right)));
         }
@@ -174,8 +181,10 @@ fn dicts_equal(left: &Dict, right: &Dict) -> Result<bool> {
     if left.len() != right.len() {
         return Ok(false);
     }
-    let _level = Level::enter()?;
+    let level = Level::enter()?;
     for (key, value) in left.pairs() {
+        level.visit(&key)?;
+        level.visit(&value)?;
         if !right.get(&key)?.map_or(Ok(false), |other| value.same_or_equal(&other))? {
             return Ok(false);
         }

@@ -264,8 +264,11 @@ fn check_hashable(key: &Object) -> Result<()> {
     match key {
         Object::Undefined(undefined) => undefined.tolerate(()),
         Object::Tuple(tuple) => {
-            let _level = limits::Level::enter()?;
-            tuple.items().iter().try_for_each(check_hashable)
+            let level = limits::Level::enter()?;
+            tuple
+                .items()
+                .iter()
+                .try_for_each(|item| level.visit(item).and_then(|()| check_hashable(item)))
         }
         Object::List(_) | Object::Dict(_) | Object::Set(_) | Object::View(..) => {
             bail!("a {} cannot be a dict's key or a set's member", key.type_name())
@@ -292,8 +295,14 @@ impl Hash for Key {
 
 impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
-        // Data can have keys that Python cannot; comparing those would borrow them.
-        !matches!(self.0, Object::Dict(_)) && self.0.same_or_equal(&other.0).unwrap_or(false)
+        let equal = || self.0.same_or_equal(&other.0).unwrap_or(false);
+        match self.0 {
+            // Data can have keys that Python cannot; comparing those would borrow them.
+            Object::Dict(_) => false,
+            // A key is within the limit by itself, and there is no way to fail here.
+            Object::Tuple(_) => limits::apart(equal),
+            _ => equal(),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use brine_value::{ListKind, Map, Value};
 use foldhash::HashMap;
 
 use super::{Dict, List, Object};
-use crate::limits::Level;
+use crate::limits::{Level, Tally};
 
 impl From<Value> for Object {
     fn from(value: Value) -> Self {
@@ -40,6 +40,12 @@ impl Object {
     pub fn freeze(&self) -> Result<Value> {
         Freezer::default().freeze(self)
     }
+
+    /// The same for an object that was made from `original`, at no cost for the entries left alone.
+    pub fn freeze_changed(&self, original: &Value) -> Result<Value> {
+        let frozen = Freezer::default().data(self)?;
+        weigh_changes(&frozen, original, &mut Tally::default()).map(|()| frozen)
+    }
 }
 
 /// Freezes objects so that a list or dict that is met twice gives values of one identity.
@@ -50,7 +56,13 @@ pub struct Freezer {
 }
 
 impl Freezer {
+    /// Refuses what is too large once its shared parts are spelt out, as any user of data may do.
     pub fn freeze(&mut self, object: &Object) -> Result<Value> {
+        let frozen = self.data(object)?;
+        weigh_contents(&frozen, &mut Tally::default()).map(|()| frozen)
+    }
+
+    fn data(&mut self, object: &Object) -> Result<Value> {
         Ok(match object {
             Object::None => Value::Null,
             Object::Undefined(undefined) => undefined.tolerate(Value::Null)?,
@@ -95,9 +107,13 @@ impl Freezer {
     }
 
     fn sequence(&mut self, object: &Object) -> Result<Value> {
-        let _level = Level::enter()?;
-        let items =
-            object.iterate()?.map(|item| self.freeze(&item?)).collect::<Result<Vec<_>>>()?;
+        let level = Level::enter()?;
+        let frozen = |item: Result<Object>| {
+            let item = item?;
+            level.visit(&item)?;
+            self.data(&item)
+        };
+        let items = object.iterate()?.map(frozen).collect::<Result<Vec<_>>>()?;
         let kind = if let Object::Tuple(_) = object { ListKind::Tuple } else { ListKind::List };
         Ok(brine_value::List::from(items).with_kind(kind).into())
     }
@@ -112,13 +128,49 @@ impl Freezer {
             (Map::with_capacity(dict.len()).with_kind(dict.kind()), dict.pairs())
         });
         for (key, value) in pairs {
-            let (key, value) = (self.freeze(&key)?, self.freeze(&value)?);
+            let (key, value) = (self.data(&key)?, self.data(&value)?);
             // Leaving an unchanged entry alone keeps the map shared with its source.
             if !map.get(&key).is_some_and(|old| is_same_container(old, &value)) {
                 map.insert(key, value);
             }
         }
         Ok(map.into())
+    }
+}
+
+fn weigh_contents(value: &Value, tally: &mut Tally) -> Result<()> {
+    match value {
+        Value::List(list) => {
+            let _level = Level::enter()?;
+            list.iter().try_for_each(|item| weigh(item, tally))
+        }
+        Value::Map(map) => {
+            let _level = Level::enter()?;
+            map.iter()
+                .try_for_each(|(key, item)| weigh(key, tally).and_then(|()| weigh(item, tally)))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[inline]
+fn weigh(item: &Value, tally: &mut Tally) -> Result<()> {
+    tally.count_data(item)?;
+    if matches!(item, Value::List(_) | Value::Map(_)) {
+        weigh_contents(item, tally)
+    } else {
+        Ok(())
+    }
+}
+
+fn weigh_changes(value: &Value, original: &Value, tally: &mut Tally) -> Result<()> {
+    match (value, original) {
+        _ if is_same_container(value, original) => Ok(()),
+        (Value::Map(map), Value::Map(original)) => map.iter().try_for_each(|(key, item)| {
+            weigh(key, tally)?;
+            weigh_changes(item, original.get(key).unwrap_or(&Value::Null), tally)
+        }),
+        _ => weigh(value, tally),
     }
 }
 

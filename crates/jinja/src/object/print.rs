@@ -157,10 +157,11 @@ impl<'a> Printer<'a> {
         items: impl IntoIterator<Item = Object>,
         close: &str,
     ) -> Result<()> {
-        let _level = Level::enter()?;
+        let level = Level::enter()?;
         self.out.push_str(open);
         for (index, item) in items.into_iter().enumerate() {
             self.out.push_str(if index > 0 { ", " } else { "" });
+            level.visit(&item)?;
             self.write(&item)?;
         }
         self.out.push_str(close);
@@ -177,10 +178,11 @@ impl<'a> Printer<'a> {
                 close,
             );
         }
-        let _level = Level::enter()?;
+        let level = Level::enter()?;
         self.out.push('{');
         for (index, (key, value)) in dict.pairs().into_iter().enumerate() {
             self.out.push_str(if index > 0 { ", " } else { "" });
+            level.visit(&value)?;
             self.write(&key)?;
             self.out.push_str(": ");
             match (self.quote_value, &value) {

@@ -97,6 +97,13 @@ fn runaway_templates_are_refused() {
 }
 
 #[test]
+fn large_views_compare_within_the_limit() {
+    let source = "{% set a, b = dict.fromkeys(range(6000)), dict.fromkeys(range(6000)) %}\
+        {{ a.items() == b.items() }} {{ (1, none) in a.items() }} {{ (1, 2) in a.items() }}";
+    assert_eq!(Memory::default().render(source).unwrap().text, "True True False");
+}
+
+#[test]
 fn cycles_are_freed_when_the_render_ends() {
     struct Token;
     impl Dynamic for Token {

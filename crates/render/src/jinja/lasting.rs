@@ -25,17 +25,19 @@ impl Salt<'_> {
     pub fn pillar_variable(&self) -> &Dict {
         match self.purpose {
             Purpose::Text => self.pillar(),
-            Purpose::Data => self.pillar_copy.get_or_init(|| {
-                let left = self.cx.scope().pillar.left_by_templates().pillar.clone();
-                left.unwrap_or_else(|| self.cx.pillar().data.clone()).into()
-            }),
+            Purpose::Data => self.pillar_copy.get_or_init(|| self.shared_pillar().into()),
         }
+    }
+
+    fn shared_pillar(&self) -> Map {
+        let left = self.cx.scope().pillar.left_by_templates().pillar.clone();
+        left.unwrap_or_else(|| self.cx.pillar().data.clone())
     }
 
     /// The functions' pillar as this template has left it, if it changed anything.
     pub fn changed_pillar(&self) -> Result<Option<Pillar>> {
         let Some((seen, original)) = self.pillar.get() else { return Ok(None) };
-        Ok(match Object::from(seen.clone()).freeze()? {
+        Ok(match Object::from(seen.clone()).freeze_changed(&original.data.clone().into())? {
             Value::Map(data) if data != original.data => {
                 Some(Pillar { data, errors: original.errors.clone() })
             }
@@ -70,11 +72,13 @@ impl Salt<'_> {
         self.cx.grains().get(&name.to_text()).unwrap_or_default()
     }
 
-    /// What is not data, such as a macro, does not outlast the render.
+    /// What is not data, such as a macro, or is past the limits, does not outlast the render.
     pub fn leave_changes(&self) {
         let cell = &self.cx.scope().pillar;
-        if let Some(Ok(Value::Map(copy))) =
-            self.pillar_copy.get().map(|copy| Object::from(copy.clone()).freeze())
+        if let Some(Ok(Value::Map(copy))) = self
+            .pillar_copy
+            .get()
+            .map(|copy| Object::from(copy.clone()).freeze_changed(&self.shared_pillar().into()))
         {
             cell.left_by_templates().pillar = Some(copy);
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use brine_diagnostic::{Result, bail};
 use brine_formats::{MAX_DEPTH, argument, glob};
-use brine_jinja::{Args, Dict, List, Object};
+use brine_jinja::{Args, Dict, List, Object, Tally};
 use brine_value::merge::Lists;
 
 pub fn defaults_merge(args: Args) -> Result<Object> {
@@ -16,7 +16,6 @@ pub fn defaults_merge(args: Args) -> Result<Object> {
         &dest,
         &dict_or_none(&source, convert_none)?,
         Lists::extend_if(flag(merge_lists, false)?),
-        0,
     )?;
     Ok(dest.into())
 }
@@ -30,7 +29,7 @@ pub fn defaults_update(args: Args) -> Result<Object> {
     let defaults = dict_or_none(&defaults, convert_none)?.into();
     for (name, node) in nodes.pairs() {
         let merged = deep_copy(&defaults)?;
-        update(merged.expect_dict()?, &dict_or_none(&node, convert_none)?, lists, 0)?;
+        update(merged.expect_dict()?, &dict_or_none(&node, convert_none)?, lists)?;
         nodes.insert(name, merged)?;
     }
     Ok(nodes.into())
@@ -41,7 +40,7 @@ pub fn slsutil_update(args: Args) -> Result<Object> {
         args.bind(["dest", "upd"], ["recursive_update", "merge_lists"])?;
     let (target, changes) = (dest.expect_dict()?, changes.expect_dict()?);
     if flag(recursive, true)? {
-        update(target, changes, Lists::extend_if(flag(merge_lists, false)?), 0)?;
+        update(target, changes, Lists::extend_if(flag(merge_lists, false)?))?;
     } else {
         changes.pairs().into_iter().try_for_each(|(key, value)| target.insert(key, value))?;
     }
@@ -95,7 +94,7 @@ pub fn filter_by(grains: &Dict, args: Args) -> Result<Object> {
             choice = base;
         } else if base.as_dict().is_some() {
             let merged = deep_copy(&base)?;
-            update(merged.expect_dict()?, choice.expect_dict()?, Lists::Replace, 0)?;
+            update(merged.expect_dict()?, choice.expect_dict()?, Lists::Replace)?;
             choice = merged;
         }
     }
@@ -128,7 +127,7 @@ pub fn merged_choice(choice: Object, merge: Option<Object>, lists: Lists) -> Res
     if choice.is_none() {
         return Ok(merge);
     }
-    update(choice.expect_dict()?, deep_copy(&merge)?.expect_dict()?, lists, 0)?;
+    update(choice.expect_dict()?, deep_copy(&merge)?.expect_dict()?, lists)?;
     Ok(choice)
 }
 
@@ -181,13 +180,26 @@ fn dict_or_none(object: &Object, convert_none: bool) -> Result<Dict> {
     if convert_none && object.is_none() { Ok(Dict::new()) } else { object.expect_dict().cloned() }
 }
 
-fn update(dest: &Dict, changes: &Dict, lists: Lists, depth: usize) -> Result<()> {
+fn update(dest: &Dict, changes: &Dict, lists: Lists) -> Result<()> {
+    update_at(dest, changes, lists, 0, &mut Tally::default())
+}
+
+fn update_at(
+    dest: &Dict,
+    changes: &Dict,
+    lists: Lists,
+    depth: usize,
+    tally: &mut Tally,
+) -> Result<()> {
     check_depth(depth)?;
     for (key, new) in changes.pairs() {
+        tally.count(&key)?;
         match (dest.get(&key)?, &new) {
-            (Some(Object::Dict(old)), Object::Dict(new)) => update(&old, new, lists, depth + 1)?,
+            (Some(Object::Dict(old)), Object::Dict(new)) => {
+                update_at(&old, new, lists, depth + 1, tally)?
+            }
             (Some(old @ Object::List(_)), Object::List(new)) if lists == Lists::Extend => {
-                let old = deep_copy(&old)?.to_vec()?;
+                let old = copy_with(&old, &mut HashMap::new(), 0, tally)?.to_vec()?;
                 let mut merged = old.clone();
                 for item in new.to_vec() {
                     if !includes(&old, &item)? {
@@ -208,11 +220,17 @@ pub fn includes(items: &[Object], wanted: &Object) -> Result<bool> {
 
 /// Python's `copy.deepcopy`: only what was one object before is one object in the copy.
 pub fn deep_copy(object: &Object) -> Result<Object> {
-    copy_with(object, &mut HashMap::new(), 0)
+    copy_with(object, &mut HashMap::new(), 0, &mut Tally::default())
 }
 
-fn copy_with(object: &Object, copies: &mut HashMap<usize, Object>, depth: usize) -> Result<Object> {
+fn copy_with(
+    object: &Object,
+    copies: &mut HashMap<usize, Object>,
+    depth: usize,
+    tally: &mut Tally,
+) -> Result<Object> {
     check_depth(depth)?;
+    tally.count(object)?;
     let identity = match object {
         Object::Dict(dict) => dict.identity(),
         Object::List(list) | Object::Tuple(list) => list.identity(),
@@ -222,7 +240,10 @@ fn copy_with(object: &Object, copies: &mut HashMap<usize, Object>, depth: usize)
         return Ok(copy.clone());
     }
     let mut copy_each = |items: Vec<Object>| {
-        items.iter().map(|item| copy_with(item, copies, depth + 1)).collect::<Result<Vec<_>>>()
+        items
+            .iter()
+            .map(|item| copy_with(item, copies, depth + 1, tally))
+            .collect::<Result<Vec<_>>>()
     };
     let copy = match object {
         Object::Dict(dict) => {

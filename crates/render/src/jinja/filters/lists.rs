@@ -1,12 +1,10 @@
 //! Filters on lists. Those for sets give a list for a list, and a set for what Python can hash.
 
 use brine_diagnostic::{Result, bail};
-use brine_jinja::{Args, Dict, Object, Runtime, View};
+use brine_jinja::{Args, Dict, Object, Runtime, Tally, View};
 
 use super::{expect_count, given};
 use crate::jinja::live::{check_depth, flag, includes};
-
-const MAX_FLATTENED: usize = 10_000_000;
 
 pub fn sequence(value: &Object) -> Result<Object> {
     Ok(match value {
@@ -157,17 +155,17 @@ pub fn flatten(value: Object, args: Args) -> Result<Object> {
     let levels = usize::try_from(levels).unwrap_or(0);
     let keeps_nulls = flag(preserve_nulls, false)?;
     let (mut flat, mut open) = (Vec::new(), vec![value.iterate()?]);
+    let mut tally = Tally::default();
     while let Some(innermost) = open.last_mut() {
-        match innermost.next().transpose()? {
+        let next = innermost.next().transpose()?;
+        next.iter().try_for_each(|item| tally.count(item))?;
+        match next {
             None => drop(open.pop()),
             Some(Object::Undefined(missing)) if missing.is_strict() => return Err(missing.error()),
             Some(item)
                 if !keeps_nulls
                     && (item.is_none() || matches!(item.as_str(), Some("None" | "null"))) => {}
             Some(item) if open.len() <= levels && is_iterable(&item) => open.push(item.iterate()?),
-            Some(_) if flat.len() >= MAX_FLATTENED => {
-                bail!("the result has more than {MAX_FLATTENED} items")
-            }
             Some(item) => flat.push(item),
         }
         check_depth(open.len())?;

@@ -11,7 +11,10 @@ use crate::jinja::live::flag;
 const FLAGS: [&str; 2] = ["ignorecase", "multiline"];
 
 pub fn escape(value: &Object) -> Result<Object> {
-    Ok(regex::escape(value.expect_str()?).into())
+    Ok(match value {
+        Object::Bytes(bytes) => Object::Bytes(regex::escape_bytes(bytes).into()),
+        _ => regex::escape(value.expect_str()?).into(),
+    })
 }
 
 pub fn search(value: Object, args: Args) -> Result<Object> {
