@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use brine_diagnostic::{Result, bail};
 use brine_value::Value;
 
 /// The default is `salt.utils.json.dumps`: Python's, but leaving non-ASCII text as it is.
@@ -41,21 +42,37 @@ const MAX_INDENT: usize = 1024;
 
 /// Bytes are written as text, with U+FFFD for what is not UTF-8.
 pub fn dump(value: &Value, options: &DumpOptions) -> String {
-    write(value, options, None)
+    write(value, options, None, usize::MAX)
+}
+
+/// For a layout that a user chose: indents and separators can make a modest value huge.
+pub fn dump_within_limit(value: &Value, options: &DumpOptions) -> Result<String> {
+    const MAX_BYTES: usize = 256 << 20;
+    let text = write(value, options, None, MAX_BYTES);
+    if text.len() > MAX_BYTES {
+        bail!("the JSON would be longer than the limit of {} MiB", MAX_BYTES >> 20);
+    }
+    Ok(text)
 }
 
 /// Hands long text to `take` piece by piece, so that it is never whole in memory. Returns the last piece.
 pub fn dump_in_pieces(value: &Value, options: &DumpOptions, take: &mut dyn FnMut(&str)) -> String {
-    write(value, options, Some(take))
+    write(value, options, Some(take), usize::MAX)
 }
 
-fn write<'a>(value: &Value, options: &'a DumpOptions, take: Option<Taker<'a>>) -> String {
+fn write<'a>(
+    value: &Value,
+    options: &'a DumpOptions,
+    take: Option<Taker<'a>>,
+    most_bytes: usize,
+) -> String {
     let (comma, colon) = match &options.separators {
         Some((comma, colon)) => (comma.as_str(), colon.as_str()),
         None if options.indent.is_some() => (",", ": "),
         None => (", ", ": "),
     };
-    let mut writer = Writer { out: String::with_capacity(64), take, options, comma, colon };
+    let mut writer =
+        Writer { out: String::with_capacity(64), take, most_bytes, options, comma, colon };
     writer.value(value, 0);
     writer.out
 }
@@ -65,6 +82,8 @@ type Taker<'a> = &'a mut dyn FnMut(&str);
 struct Writer<'a> {
     out: String,
     take: Option<Taker<'a>>,
+    /// Once the text is longer, items are left out.
+    most_bytes: usize,
     options: &'a DumpOptions,
     comma: &'a str,
     colon: &'a str,
@@ -114,6 +133,9 @@ impl Writer<'_> {
         self.out.push(open);
         let mut any = false;
         for item in items {
+            if self.out.len() > self.most_bytes {
+                return;
+            }
             self.make_room();
             if std::mem::replace(&mut any, true) {
                 push_short(&mut self.out, self.comma);

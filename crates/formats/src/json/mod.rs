@@ -3,5 +3,5 @@
 mod dump;
 mod load;
 
-pub use dump::{DumpOptions, dump, dump_in_pieces, write_string};
+pub use dump::{DumpOptions, dump, dump_in_pieces, dump_within_limit, write_string};
 pub use load::{load, load_prefix};

@@ -39,7 +39,7 @@ impl Serializer {
         let options = &mut Options::new(options);
         let bytes = match self {
             Self::Yaml | Self::Yamlex => dump_yaml(value, self == Self::Yaml, options)?.into(),
-            Self::Json => json::dump(value, &json_options(options)?).into(),
+            Self::Json => json::dump_within_limit(value, &json_options(options)?)?.into(),
             Self::Toml => toml::dump(value)?.into(),
             Self::ConfigParser => ini::dump(value, options)?.into(),
             Self::Python => {

@@ -67,7 +67,7 @@ pub fn tojson(_: &Runtime, value: Object, args: Args) -> Result<Object> {
         Some(spaces) => DumpOptions::indented(spaces),
         None => DumpOptions::default(),
     };
-    let mut text = json::dump(&value.defined()?.freeze()?, &layout.sorted().ascii());
+    let mut text = json::dump_within_limit(&value.defined()?.freeze()?, &layout.sorted().ascii())?;
     for special in ['<', '>', '&', '\''] {
         text = text.replace(special, &format!("\\u{:04x}", u32::from(special)));
     }

@@ -8,6 +8,8 @@ use super::Result;
 const MAX_IDLE_TURNS: u64 = 100_000;
 /// The engine adds and multiplies lengths without checking.
 const MAX_SHORTEST: u64 = u32::MAX as u64;
+/// For a look-behind the engine builds an automaton of any size.
+const MAX_UNROLLED_BEHIND: u64 = 10_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
@@ -17,10 +19,12 @@ pub struct Extent {
     pub has_width: bool,
     /// The most turns that its repeats can make at one place in the text.
     idle_turns: u64,
+    /// Its characters and classes, with every count written out.
+    unrolled: u64,
 }
 
 impl Extent {
-    pub const CHARACTER: Self = Self { shortest: 1, has_width: true, idle_turns: 0 };
+    pub const CHARACTER: Self = Self { shortest: 1, has_width: true, idle_turns: 0, unrolled: 1 };
 
     fn then(self, next: Self) -> Self {
         Self { shortest: self.shortest.saturating_add(next.shortest), ..self.or(next) }
@@ -31,6 +35,7 @@ impl Extent {
             shortest: self.shortest.min(other.shortest),
             has_width: self.has_width || other.has_width,
             idle_turns: self.idle_turns.max(other.idle_turns),
+            unrolled: self.unrolled.saturating_add(other.unrolled),
         }
     }
 
@@ -40,6 +45,15 @@ impl Extent {
 
     pub fn looked_at(self) -> Self {
         Self { has_width: false, ..self.optional() }
+    }
+
+    pub fn looked_back_at(self) -> Result<Self> {
+        if self.unrolled > MAX_UNROLLED_BEHIND {
+            return Err(format!(
+                "a look-behind is longer than the limit of {MAX_UNROLLED_BEHIND} characters"
+            ));
+        }
+        Ok(self.looked_at())
     }
 
     /// The same text again, which takes no repeats to find.
@@ -54,6 +68,7 @@ impl Extent {
             shortest: self.shortest.saturating_mul(least),
             has_width: self.has_width && most != Some(0),
             idle_turns: self.idle_turns.max(1).saturating_mul(turns),
+            unrolled: self.unrolled.saturating_mul(most.unwrap_or(least).max(1)),
         }
         .checked()
     }

@@ -15,7 +15,8 @@ enum Kind {
     Plain,
     /// With its place in `captured`.
     Capturing(usize),
-    LookAround,
+    LookAhead,
+    LookBehind,
     Conditional,
 }
 
@@ -43,7 +44,11 @@ impl Translator<'_> {
         let marks = ["?:", "?>", "?=", "?!", "?<=", "?<!"];
         Ok(Some(if let Some(mark) = marks.into_iter().find(|mark| self.eat(mark)) {
             self.emit(&format!("({mark}"));
-            if mark.ends_with(['=', '!']) { Kind::LookAround } else { Kind::Plain }
+            match mark {
+                "?=" | "?!" => Kind::LookAhead,
+                "?<=" | "?<!" => Kind::LookBehind,
+                _ => Kind::Plain,
+            }
         } else if self.eat("?(") {
             let name = self.until(')')?;
             let index = name.parse().or_else(|_| self.group_named(name))?;
@@ -72,7 +77,8 @@ impl Translator<'_> {
         let extent = match kind {
             Kind::Plain => inside,
             Kind::Capturing(place) => *self.captured[place].insert(inside),
-            Kind::LookAround => inside.looked_at(),
+            Kind::LookAhead => inside.looked_at(),
+            Kind::LookBehind => inside.looked_back_at()?,
             Kind::Conditional => inside.optional(),
         };
         self.branches.push(Piece { start, extent });

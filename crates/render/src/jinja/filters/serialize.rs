@@ -17,7 +17,7 @@ pub fn json(value: Object, args: Args) -> Result<Object> {
     let indent = given(indent).as_ref().map(expect_count).transpose()?;
     let options =
         json::DumpOptions { sort_keys: flag(sort_keys, true)?, indent, ..Default::default() };
-    Ok(Object::Markup(json::dump(&value.freeze()?, &options).into()))
+    Ok(Object::Markup(json::dump_within_limit(&value.freeze()?, &options)?.into()))
 }
 
 /// JSON that is safe inside HTML and inside single quotes.
@@ -25,7 +25,8 @@ pub fn tojson(value: Object, args: Args) -> Result<Object> {
     let (positional, named) = args.freeze()?;
     let mut keywords = map! { "ensure_ascii" => true, "indent" => positional.first() };
     keywords.extend(named);
-    let text = json::dump(&value.freeze()?, &json::DumpOptions::from_keywords(&keywords)?);
+    let text =
+        json::dump_within_limit(&value.freeze()?, &json::DumpOptions::from_keywords(&keywords)?)?;
     let escapes = [('<', r"\u003c"), ('>', r"\u003e"), ('&', r"\u0026"), ('\'', r"\u0027")];
     Ok(escapes
         .into_iter()
