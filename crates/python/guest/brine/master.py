@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Sequence
 
-from brine import refusals, scope
+from brine import scope, unheeded
 from brine.channel import channel
 from salt.exceptions import SaltInvocationError
 
@@ -16,7 +16,7 @@ _WATCHED = ("salt-call", "salt-run")
 
 class MasterClient:
     def __init__(self, opts: Named | None = None) -> None:
-        refusals.require_own_settings(type(self).__name__, opts, honoured=("quiet", "output"))
+        unheeded.warn_of_settings(type(self).__name__, opts, honoured=("quiet", "output"))
         self.opts = opts or {}
 
     def cmd(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping, Sequence
 
-from brine import loader, refusals
+from brine import loader, unheeded
 from brine.tables import built_in
 
 
@@ -12,8 +12,8 @@ class Caller:
     """Calls the functions of the running job."""
 
     def __init__(self, c_path: str | None = None, mopts: Mapping[str, Any] | None = None) -> None:
-        refusals.require_own_file(c_path)
-        refusals.require_own_settings("Caller", mopts)
+        unheeded.warn_of_file(c_path)
+        unheeded.warn_of_settings("Caller", mopts)
 
     def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
         return loader.functions[fun](*args, **kwargs)
@@ -25,8 +25,8 @@ class LocalClient:
     """Sends jobs through the master that this code runs on."""
 
     def __init__(self, c_path: str | None = None, mopts: Mapping[str, Any] | None = None) -> None:
-        refusals.require_own_file(c_path)
-        refusals.require_own_settings("LocalClient", mopts, honoured=("timeout",))
+        unheeded.warn_of_file(c_path)
+        unheeded.warn_of_settings("LocalClient", mopts, honoured=("timeout",))
         self._timeout = (mopts or {}).get("timeout")
 
     def __enter__(self) -> LocalClient:

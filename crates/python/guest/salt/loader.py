@@ -1,11 +1,11 @@
-"""The tables of the running job. No other set of modules is loaded, so arguments that ask for one are refused."""
+"""The tables of the running job. No other set of modules is loaded, so arguments that ask for one are warned of."""
 
 from __future__ import annotations
 
 import functools
 from typing import Any, Collection, Iterator, Mapping
 
-from brine import loader, refusals, scope
+from brine import loader, scope, unheeded
 from brine.tables import Function, Table, built_in
 
 Opts = Mapping[str, Any]
@@ -15,9 +15,14 @@ RENDERERS = object()
 
 
 def minion_mods(
-    opts: Opts, context: object = None, utils: object = None, whitelist: Collection[str] | None = None, **parts: object
+    opts: Opts,
+    context: object = None,
+    utils: object = None,
+    whitelist: Collection[str] | None = None,
+    *more: object,
+    **parts: object,
 ) -> Table:
-    _require_own("minion_mods", opts, context=context, utils=utils, **parts)
+    _warn_of_others("minion_mods", opts, *more, context=context, utils=utils, **parts)
     return _only(loader.functions, whitelist)
 
 
@@ -27,27 +32,35 @@ def states(
     utils: object = None,
     serializers: object = None,
     whitelist: Collection[str] | None = None,
+    *more: object,
     **parts: object,
 ) -> Table:
-    _require_own("states", opts, functions=functions, utils=utils, serializers=serializers, **parts)
+    _warn_of_others("states", opts, *more, functions=functions, utils=utils, serializers=serializers, **parts)
     return _only(loader.states, whitelist)
 
 
-def utils(opts: Opts, whitelist: Collection[str] | None = None, context: object = None, **parts: object) -> Table:
-    _require_own("utils", opts, context=context, **parts)
+def utils(
+    opts: Opts, whitelist: Collection[str] | None = None, context: object = None, *more: object, **parts: object
+) -> Table:
+    _warn_of_others("utils", opts, *more, context=context, **parts)
     return _only(loader.utils, whitelist)
 
 
 def runner(
-    opts: Opts, utils: object = None, context: object = None, whitelist: Collection[str] | None = None, **parts: object
+    opts: Opts,
+    utils: object = None,
+    context: object = None,
+    whitelist: Collection[str] | None = None,
+    *more: object,
+    **parts: object,
 ) -> Table:
-    _require_own("runner", opts, utils=utils, context=context, **parts)
+    _warn_of_others("runner", opts, *more, utils=utils, context=context, **parts)
     return _only(loader.runners, whitelist)
 
 
 def matchers(opts: Mapping[str, Any]) -> dict[str, Function]:
     """They take the id from `opts`, and the grains and pillar from the running job."""
-    refusals.require_own_settings("salt.loader.matchers", opts, honoured=("id",))
+    unheeded.warn_of_settings("salt.loader.matchers", opts, honoured=("id",))
     by_id = {kind: {"minion_id": opts.get("id")} for kind in ("compound", "glob", "list", "pcre")}
     others = ("grain", "grain_pcre", "ipcidr", "pillar", "pillar_pcre")
     return {
@@ -56,24 +69,24 @@ def matchers(opts: Mapping[str, Any]) -> dict[str, Function]:
     }
 
 
-def grains(opts: Opts, force_refresh: bool = False, **parts: object) -> dict[str, Any]:
-    _require_own("grains", opts, **parts)
+def grains(opts: Opts, force_refresh: bool = False, *more: object, **parts: object) -> dict[str, Any]:
+    _warn_of_others("grains", opts, *more, **parts)
     if force_refresh:
         built_in("functions", "saltutil.refresh_grains")(refresh_pillar=False)
     return scope.grains.copy()
 
 
-def render(opts: Opts, functions: object = None, states: object = None, **parts: object) -> object:
-    _require_own("render", opts, functions=functions, states=states, **parts)
+def render(opts: Opts, functions: object = None, states: object = None, *more: object, **parts: object) -> object:
+    _warn_of_others("render", opts, *more, functions=functions, states=states, **parts)
     return RENDERERS
 
 
-def _require_own(
-    name: str, opts: Opts, initial_load: object = False, loaded_base_name: object = None, **parts: object
+def _warn_of_others(
+    name: str, opts: Opts, *more: object, initial_load: object = False, loaded_base_name: object = None, **parts: object
 ) -> None:
     """The two named arguments only steer how Salt imports, and change no function's result."""
-    refusals.require_own_settings(f"salt.loader.{name}", opts)
-    refusals.require_own_parts(f"salt.loader.{name}", **parts)
+    unheeded.warn_of_settings(f"salt.loader.{name}", opts)
+    unheeded.warn_of_arguments(f"salt.loader.{name}", args=any(more), **parts)
 
 
 def _only(table: Table, whitelist: Collection[str] | None) -> Table:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from brine import loader, refusals, scope
-from salt.exceptions import SaltInvocationError
+from brine import loader, scope, unheeded
 
 
 class Pillar:
@@ -19,7 +18,7 @@ class Pillar:
         saltenv: str | None = None,
         pillarenv: str | None = None,
     ) -> None:
-        refusals.require_own_settings("Pillar", opts, honoured=("id", "grains", "saltenv", "pillarenv"))
+        unheeded.warn_of_settings("Pillar", opts, honoured=("id", "grains", "saltenv", "pillarenv"))
         # The arguments win over the settings of the same names.
         if opts is not None and opts is not scope.opts:
             saltenv, pillarenv = saltenv or opts.get("saltenv"), pillarenv or opts.get("pillarenv")
@@ -29,7 +28,7 @@ class Pillar:
     def compile_pillar(self) -> Any:
         if self._id == scope.opts["id"]:
             if any(scope.grains.get(name) != value for name, value in self._grains.items()):
-                raise SaltInvocationError("`Pillar` cannot change the `grains` of the minion that it works for")
+                unheeded.warn("`Pillar` uses its own minion's real `grains`, and not the given ones")
             return loader.functions["pillar.items"](**self._environments)
         return loader.runners["pillar.show_pillar"](self._id, **{**self._grains, **self._environments})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from brine import refusals
+from brine import unheeded
 from brine.tables import built_in
 from salt.loader import RENDERERS
 
@@ -22,8 +22,8 @@ def compile_template(
 ) -> Any:
     """Uses Brine's renderers, and the configuration's lists of allowed ones."""
     lists = {"renderer_blacklist": blacklist, "renderer_whitelist": whitelist}
-    refusals.require_own_settings("compile_template", {name: names for name, names in lists.items() if names})
-    refusals.require_own_parts("compile_template", renderers=renderers is not RENDERERS and renderers)
+    unheeded.warn_of_settings("compile_template", {name: names for name, names in lists.items() if names})
+    unheeded.warn_of_arguments("compile_template", renderers=renderers is not RENDERERS and renderers)
     source = {"string": input_data} if template == ":string:" else {"path": template}
     render = built_in("functions", "slsutil.renderer")
     return render(default_renderer=default, saltenv=saltenv, sls=sls, **source, **variables)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from brine import refusals
+from brine import unheeded
 from brine.tables import built_in
 
 
@@ -12,6 +12,6 @@ def sync(
     opts: Mapping[str, Any], form: str, saltenv: str | list[str] | None = None, **lists: Any
 ) -> tuple[list[str], bool]:
     """Returns the modules that are new or changed, and whether there are any."""
-    refusals.require_own_settings("extmods.sync", opts)
+    unheeded.warn_of_settings("extmods.sync", opts)
     synced = built_in("functions", f"saltutil.sync_{form}")(saltenv=saltenv or "base", **lists)
     return synced, bool(synced)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Dict, Mapping
 
-from brine import loader, refusals
+from brine import loader, unheeded
 from salt.client import LocalClient
 from salt.pillar import Pillar
 
@@ -24,8 +24,10 @@ class MasterPillarUtil:
         grains_fallback: bool = True,
         pillar_fallback: bool = True,
         opts: Mapping[str, Any] | None = None,
+        **others: object,
     ) -> None:
-        refusals.require_own_settings("MasterPillarUtil", opts, honoured=("timeout",))
+        unheeded.warn_of_arguments("MasterPillarUtil", **others)
+        unheeded.warn_of_settings("MasterPillarUtil", opts, honoured=("timeout",))
         self._target, self._saltenv = {"tgt": tgt, "tgt_type": tgt_type}, saltenv
         self._client = LocalClient(mopts=opts)
         self._grains_order = use_cached_grains, grains_fallback

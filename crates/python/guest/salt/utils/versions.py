@@ -8,6 +8,8 @@ import operator
 import re
 from typing import Callable
 
+from brine import unheeded
+
 _RELATIONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, "!=": operator.ne}
 _RELATIONS.update({">=": operator.ge, ">": operator.gt})
 _BEFORE_RELEASE = ("dev", "a", "alpha", "b", "beta", "c", "rc")
@@ -74,7 +76,9 @@ def warn_until(
     category: type[Warning] = DeprecationWarning,
     stacklevel: int | None = None,
     _dont_call_warnings: bool = False,
+    **others: object,
 ) -> None:
+    unheeded.warn_of_arguments("warn_until", **others)
     if not _dont_call_warnings:
         text = message.replace("{version}", str(version))
         logging.getLogger(__name__).warning("%s: %s", category.__name__, text, stacklevel=stacklevel or 2)
