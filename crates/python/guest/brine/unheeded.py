@@ -43,7 +43,8 @@ def warn_of_file(path: str | None) -> None:
 
 
 def is_in_own_folder(path: str) -> bool:
-    return os.path.realpath(os.path.dirname(path)) == os.path.realpath(os.path.dirname(scope.opts["conf_file"]))
+    own: str = os.path.dirname(scope.opts["conf_file"])
+    return os.path.realpath(os.path.dirname(path)) == os.path.realpath(own)
 
 
 def warn_of_arguments(who: str, **arguments: object) -> None:
