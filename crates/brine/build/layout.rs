@@ -9,7 +9,8 @@ use std::{fs, io};
 use crate::setting;
 
 const LIST: &str = "hot-functions.txt";
-/// What every process runs, and has no section of its own name: start-up, exit and the C library.
+/// What every process runs, and the list cannot name: start-up, exit and the C library have no sections of their
+/// own, the allocator takes other paths from run to run, and valgrind hides the processor's hash instructions.
 const OPENING: &str = "SECTIONS {
 .init : { KEEP(*(SORT_NONE(.init))) }
 .fini : { KEEP(*(SORT_NONE(.fini))) }
@@ -17,6 +18,7 @@ const OPENING: &str = "SECTIONS {
 .text.hot : {
 *crt*.o(.text) *(.text.startup .text.startup.* .text.exit .text.exit.*)
 *libgcc_eh.a:*(.text .text.*) *libc.a:*(.text .text.*)
+*(.text.rust_psm_* .text.mi_* .text._mi_* .text._ZN4sha26sha256*)
 ";
 
 pub fn arrange() -> io::Result<()> {
