@@ -1,6 +1,6 @@
 //! The allocator, and the size of the pages under it.
 //!
-//! Faulting in 4 kB at a time takes a fifth of a state run's time. Huge pages avoid that, but each is
+//! Faulting in 4 kB at a time takes a fifth of the time to compile states. Huge pages avoid that, but each is
 //! resident as a whole, which a daemon should not pay for.
 
 #![expect(unsafe_code, reason = "advice on pages takes an address")]
@@ -24,7 +24,7 @@ pub fn keep_small() {
     let _ = rustix::thread::disable_transparent_huge_pages(false);
 }
 
-/// For a command that soon ends. Call it before much is allocated.
+/// For a command that needs megabytes and soon ends. Call it before much is allocated.
 pub fn grow_quickly() {
     WELL_FILLED.into_iter().for_each(|range| advise(range, libc::MADV_HUGEPAGE));
 }

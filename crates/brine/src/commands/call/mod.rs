@@ -30,7 +30,10 @@ use options::Options;
 const KEY_PENDING: i32 = 2;
 
 pub fn run(words: Vec<OsString>) -> Ending {
-    heap::grow_quickly();
+    // Parsing the words would already touch the pages in question.
+    if words.iter().any(|word| word.as_bytes().starts_with(b"state.")) {
+        heap::grow_quickly();
+    }
     let options: Options = crate::options::parse("salt-call", words)?;
     if options.function.is_none() && !options.grains_run && !options.doc {
         let help = Options::command().name("salt-call").render_help();
