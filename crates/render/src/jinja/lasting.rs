@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use brine_diagnostic::Result;
+use brine_diagnostic::{Diagnostic, Result};
 use brine_function::services::{Grains, Pillar};
 use brine_jinja::{Dict, LazyMap, Object};
 use brine_value::{Map, Str, Value};
@@ -75,14 +75,18 @@ impl Salt<'_> {
     /// What is not data, such as a macro, or is past the limits, does not outlast the render.
     pub fn leave_changes(&self) {
         let cell = &self.cx.scope().pillar;
-        if let Some(Ok(Value::Map(copy))) = self
-            .pillar_copy
-            .get()
-            .map(|copy| Object::from(copy.clone()).freeze_changed(&self.shared_pillar().into()))
-        {
+        let warn = |problem: &Diagnostic| {
+            tracing::warn!("A template's changes to `pillar` end with its file: {problem}");
+        };
+        let frozen = |copy: &Dict| {
+            Object::from(copy.clone())
+                .freeze_changed(&self.shared_pillar().into())
+                .inspect_err(warn)
+        };
+        if let Some(Ok(Value::Map(copy))) = self.pillar_copy.get().map(frozen) {
             cell.left_by_templates().pillar = Some(copy);
         }
-        if let Ok(Some(changed)) = self.changed_pillar() {
+        if let Ok(Some(changed)) = self.changed_pillar().inspect_err(warn) {
             let before = self.cx.pillar().data.clone();
             cell.left_by_templates().pillar.get_or_insert(before);
             cell.replace(changed);
