@@ -77,6 +77,12 @@ impl Context {
         inner
     }
 
+    /// A context in this environment, or in the same one as before.
+    #[must_use]
+    pub fn in_environment(&self, saltenv: Option<Str>) -> Self {
+        self.scoped(|scope| scope.saltenv = saltenv.or(scope.saltenv.take()))
+    }
+
     pub fn session(&self) -> &Session {
         &self.session
     }

@@ -1,5 +1,6 @@
 //! What a function gives back.
 
+use brine_diagnostic::Result;
 use brine_value::Value;
 
 /// A value, with what a command line or a job needs to know about it. Templates get only the value.
@@ -15,6 +16,14 @@ pub struct Reply {
 impl Reply {
     pub fn new(value: impl Into<Value>) -> Self {
         Self { value: value.into(), retcode: 0, outputter: None }
+    }
+
+    /// For a function that answers a failure with `False`, which templates test. The reason is logged.
+    pub fn true_or_false(attempt: Result<()>) -> Self {
+        if let Err(problem) = &attempt {
+            tracing::error!("{problem}");
+        }
+        Self::new(attempt.is_ok()).with_retcode(attempt.is_err().into())
     }
 
     #[must_use]

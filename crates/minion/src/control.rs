@@ -66,8 +66,7 @@ pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> Result<T> {
 
 /// Whether a load's `fun` is, or includes, a function of the `state` module.
 pub fn is_state_run(function: &Value) -> bool {
-    let functions = function.as_list().map_or(std::slice::from_ref(function), |all| all);
-    functions.iter().any(|name| name.to_text().starts_with("state."))
+    function.as_items().iter().any(|name| name.to_text().starts_with("state."))
 }
 
 /// The daemon that has this configuration, if one is running.

@@ -8,7 +8,6 @@ use crate::arguments::Days;
 use crate::database::Database;
 use crate::hash::{Algorithm, hash};
 use crate::tools::tools;
-use crate::true_or_false;
 
 pub const MODULE: Module = Module {
     name: "shadow",
@@ -135,7 +134,7 @@ pub fn set_password(
     use_usermod: bool,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(database.require_user(&name).and_then(|_| {
+    Reply::true_or_false(database.require_user(&name).and_then(|_| {
         if !use_usermod {
             return set_hash(&database, &name, &password);
         }
@@ -161,7 +160,7 @@ pub fn del_password(
     name: String,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(empty(&database, &name))
+    Reply::true_or_false(empty(&database, &name))
 }
 
 pub fn empty(database: &Database, name: &str) -> Result<()> {
@@ -176,7 +175,7 @@ pub fn lock_password(
     name: String,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(lock(&database, &name))
+    Reply::true_or_false(lock(&database, &name))
 }
 
 pub fn lock(database: &Database, name: &str) -> Result<()> {
@@ -193,7 +192,7 @@ pub fn unlock_password(
     name: String,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(unlock(&database, &name))
+    Reply::true_or_false(unlock(&database, &name))
 }
 
 pub fn unlock(database: &Database, name: &str) -> Result<()> {
@@ -284,7 +283,7 @@ pub fn set_warndays(
 }
 
 fn set_age(cx: &Context, database: &Database, name: &str, age: Age, Days(days): Days) -> Reply {
-    true_or_false(database.require_shadow(name).and_then(|shadow| {
+    Reply::true_or_false(database.require_shadow(name).and_then(|shadow| {
         if age.of(&shadow) == days { Ok(()) } else { tools(cx, database).set_age(name, age, days) }
     }))
 }

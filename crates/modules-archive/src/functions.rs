@@ -40,7 +40,7 @@ impl Fetching {
         source: &Source,
         read: impl FnOnce(PathBuf) -> Result<T>,
     ) -> Result<T> {
-        let cx = &cx.scoped(|scope| scope.saltenv = self.saltenv.or(scope.saltenv.take()));
+        let cx = &cx.in_environment(self.saltenv);
         let request = Request {
             source_hash: self.source_hash.as_deref(),
             use_etag: self.use_etag,

@@ -1,8 +1,5 @@
 //! What the master serves under `salt://`.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use brine_function::Module;
 use brine_function::prelude::*;
 use brine_function::services::{FileSource, Listing};
@@ -79,11 +76,7 @@ pub fn dir_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<Vec<Stri
 /// Returns an environment's empty folders.
 #[function]
 pub fn empty_dir_list(cx: &Context, #[arg(flatten)] served: Served) -> Result<List> {
-    let listing = served.listing(cx)?;
-    let paths = listing.files.iter().chain(&listing.folders);
-    let parents: HashSet<_> =
-        paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).chain(["."]).collect();
-    Ok(listing.folders.iter().filter(|folder| !parents.contains(folder.as_str())).collect())
+    Ok(served.listing(cx)?.empty_folders().collect())
 }
 
 /// Returns an environment's symbolic links, with their targets.

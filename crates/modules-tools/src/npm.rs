@@ -111,7 +111,7 @@ pub fn uninstall(
     pkg: String,
     #[arg(flatten)] project: Project,
 ) -> Reply {
-    true_or_false(project.remove(cx, &pkg))
+    Reply::true_or_false(project.remove(cx, &pkg))
 }
 
 /// Describes each installed package.
@@ -140,7 +140,7 @@ pub fn cache_clean(
     force: bool,
 ) -> Reply {
     let command = npm.command(cx).args(["cache", "clean"]).args(path).flag("--force", force);
-    true_or_false(command.succeed().map(drop))
+    Reply::true_or_false(command.succeed().map(drop))
 }
 
 /// Lists the cache.
@@ -158,13 +158,6 @@ pub fn cache_list(
 #[function]
 pub fn cache_path(cx: &Context, #[arg(flatten)] npm: Npm) -> Result<String> {
     Ok(npm.command(cx).args(["config", "get", "cache"]).succeed()?.text())
-}
-
-fn true_or_false(attempt: Result<()>) -> Reply {
-    if let Err(problem) = &attempt {
-        tracing::error!("{problem}");
-    }
-    Reply::new(attempt.is_ok()).with_retcode(attempt.is_err().into())
 }
 
 /// Makes sure that Node.js packages are installed.

@@ -142,7 +142,7 @@ pub fn rsync(
     /// The environment of a `salt://` source.
     saltenv: Option<Str>,
 ) -> Result<Reply> {
-    let cx = cx.scoped(|scope| scope.saltenv = saltenv.or(scope.saltenv.take()));
+    let cx = cx.in_environment(saltenv);
     Ok(whole_output(&transfer.with_defaults(&cx)?.run(&cx, &src, &dst)?))
 }
 

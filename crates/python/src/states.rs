@@ -50,7 +50,7 @@ fn lines(value: Value) -> Vec<String> {
 pub fn call(cx: &Context, dotted: &str, state: &State, arguments: Arguments) -> Result<Map> {
     let named = by_name(dotted, state, arguments)?;
     let saltenv = named.get_str("saltenv").map(Str::from);
-    let cx = &cx.scoped(|scope| scope.saltenv = saltenv.or(scope.saltenv.take()));
+    let cx = &cx.in_environment(saltenv);
     let plan = state.plan(cx, &named).unwrap_or_else(|problem| Plan::failed(problem.to_string()));
     let outcome = if cx.scope().dry_run { plan.predict() } else { plan.apply(cx) };
     let mut returned = map! {

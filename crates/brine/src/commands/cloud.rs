@@ -266,12 +266,8 @@ impl Options {
         if self.assume_yes || question.is_empty() {
             return Ok(true);
         }
-        write!(io::stdout(), "{question}\nProceed? [N/y] ").and_then(|()| io::stdout().flush())?;
-        let mut answer = String::new();
-        if io::stdin().read_line(&mut answer).explain(|| "cannot read the answer")? == 0 {
-            bail!("there is no one to ask, so nothing is changed; -y answers for you");
-        }
-        Ok(answer.trim_start().starts_with(['y', 'Y']))
+        writeln!(io::stdout(), "{question}")?;
+        crate::terminal::agrees_to_proceed(false, "-y")
     }
 }
 

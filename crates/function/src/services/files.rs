@@ -1,6 +1,6 @@
 //! Where `salt://` files come from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -38,4 +38,14 @@ pub struct Listing {
     pub folders: Vec<String>,
     /// Each link's target.
     pub symlinks: BTreeMap<String, String>,
+}
+
+impl Listing {
+    /// The root is never among them.
+    pub fn empty_folders(&self) -> impl Iterator<Item = &String> {
+        let paths = self.files.iter().chain(&self.folders);
+        let parents: HashSet<_> =
+            paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).chain(["."]).collect();
+        self.folders.iter().filter(move |folder| !parents.contains(folder.as_str()))
+    }
 }

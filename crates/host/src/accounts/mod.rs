@@ -60,10 +60,6 @@ pub fn groups() -> Vec<Arc<Group>> {
     GROUPS.all()
 }
 
-pub fn shadows() -> Vec<Arc<Shadow>> {
-    SHADOWS.all()
-}
-
 /// The groups in `/etc/group` alone.
 pub fn local_groups() -> Vec<Arc<Group>> {
     GROUPS.local().to_vec()

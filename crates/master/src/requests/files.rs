@@ -1,6 +1,6 @@
 //! The file server.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
@@ -106,19 +106,7 @@ pub fn list_folders(master: &Master, request: &Request) -> Result<Value> {
 }
 
 pub fn list_empty_folders(master: &Master, request: &Request) -> Result<Value> {
-    let listing = listing(master, request)?;
-    let parents: HashSet<_> = listing
-        .files
-        .iter()
-        .chain(&listing.folders)
-        .filter_map(|path| Some(path.rsplit_once('/')?.0))
-        .collect();
-    Ok(listing
-        .folders
-        .iter()
-        .filter(|folder| *folder != "." && !parents.contains(folder.as_str()))
-        .collect::<List>()
-        .into())
+    Ok(listing(master, request)?.empty_folders().collect::<List>().into())
 }
 
 pub fn list_symlinks(master: &Master, request: &Request) -> Result<Value> {

@@ -9,7 +9,6 @@ use brine_host::accounts::Group;
 use crate::arguments::{Id, Names};
 use crate::database::Database;
 use crate::tools::{GroupChange, NewGroup, tools};
-use crate::true_or_false;
 
 pub const MODULE: Module = Module {
     name: "group",
@@ -65,7 +64,7 @@ pub fn add(
     local: bool,
 ) -> Reply {
     let group = NewGroup { name: &name, gid: gid.0, unique: !non_unique, system, local };
-    true_or_false(tools(cx, &database).add_group(&group))
+    Reply::true_or_false(tools(cx, &database).add_group(&group))
 }
 
 /// Removes a group.
@@ -78,7 +77,7 @@ pub fn delete(
     /// Uses libuser's `lgroupdel`, which ignores directory services.
     local: bool,
 ) -> Reply {
-    true_or_false(tools(cx, &database).delete_group(&name, local))
+    Reply::true_or_false(tools(cx, &database).delete_group(&name, local))
 }
 
 /// Changes a group's id.
@@ -93,7 +92,7 @@ pub fn chgid(
     /// Allows an id that another group has.
     non_unique: bool,
 ) -> Reply {
-    true_or_false(
+    Reply::true_or_false(
         tools(cx, &database).change_group(&name, GroupChange::Gid { gid, unique: !non_unique }),
     )
 }
@@ -108,7 +107,7 @@ pub fn adduser(
     username: String,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(tools(cx, &database).change_group(&name, GroupChange::Add(&username)))
+    Reply::true_or_false(tools(cx, &database).change_group(&name, GroupChange::Add(&username)))
 }
 
 /// Takes a user out of a group, if they are in it.
@@ -124,7 +123,7 @@ pub fn deluser(
     if !database.group(&name).is_some_and(|group| group.members.contains(&username)) {
         return true.into();
     }
-    true_or_false(tools(cx, &database).change_group(&name, GroupChange::Remove(&username)))
+    Reply::true_or_false(tools(cx, &database).change_group(&name, GroupChange::Remove(&username)))
 }
 
 /// Replaces a group's members.
@@ -137,5 +136,7 @@ pub fn members(
     members_list: Names,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(tools(cx, &database).change_group(&name, GroupChange::Members(&members_list.0)))
+    Reply::true_or_false(
+        tools(cx, &database).change_group(&name, GroupChange::Members(&members_list.0)),
+    )
 }

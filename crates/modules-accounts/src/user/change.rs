@@ -8,7 +8,6 @@ use super::gecos::Details;
 use crate::arguments::Names;
 use crate::database::Database;
 use crate::tools::{Removal, UserChange, tools};
-use crate::true_or_false;
 
 /// Removes a user.
 #[function]
@@ -24,7 +23,7 @@ pub fn delete(
     /// Uses libuser's `luserdel`, which ignores directory services.
     local: bool,
 ) -> Reply {
-    true_or_false(
+    Reply::true_or_false(
         tools(cx, &database).delete_user(&name, Removal { with_home: remove, force, local }),
     )
 }
@@ -70,7 +69,7 @@ pub fn chgid(
 ) -> Result<Reply> {
     match database.gid(&gid) {
         Some(gid) => change(cx, &database, &name, UserChange::Gid(gid)),
-        None => Ok(true_or_false(database.require_group(&gid).map(drop))),
+        None => Ok(Reply::true_or_false(database.require_group(&gid).map(drop))),
     }
 }
 
@@ -115,7 +114,7 @@ pub fn chgroups(
     append: bool,
     #[arg(flatten)] database: Database,
 ) -> Reply {
-    true_or_false(set_groups(cx, &database, &name, &groups.0, append))
+    Reply::true_or_false(set_groups(cx, &database, &name, &groups.0, append))
 }
 
 pub fn set_groups(
@@ -244,5 +243,5 @@ fn change_details(
 /// An unknown user is an error, and any other failure is `False`.
 fn change(cx: &Context, database: &Database, name: &str, change: UserChange<'_>) -> Result<Reply> {
     database.require_user(name)?;
-    Ok(true_or_false(tools(cx, database).change_user(name, change)))
+    Ok(Reply::true_or_false(tools(cx, database).change_user(name, change)))
 }

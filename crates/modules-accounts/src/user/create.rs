@@ -9,7 +9,6 @@ use super::gecos::Details;
 use crate::arguments::{Given, Id, Names};
 use crate::database::Database;
 use crate::tools::{NewUser, tools};
-use crate::true_or_false;
 
 /// What `user.add` and `user.present` both take.
 #[derive(Args)]
@@ -58,7 +57,7 @@ pub fn add(
 ) -> Reply {
     let groups = account.groups.clone().unwrap_or_default().0;
     let created = account.create(cx, &database, &groups);
-    true_or_false(created.and_then(|()| account.join(cx, &database, &groups)))
+    Reply::true_or_false(created.and_then(|()| account.join(cx, &database, &groups)))
 }
 
 impl Account {

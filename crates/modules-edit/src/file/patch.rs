@@ -54,8 +54,7 @@ pub fn patch_state(
         bail!("{} does not exist", target.display());
     }
     let options = manner.checked_options(&target)?;
-    let source_cx =
-        cx.scoped(|scope| scope.saltenv = manner.saltenv.clone().or(scope.saltenv.take()));
+    let source_cx = cx.in_environment(manner.saltenv.clone());
     let patch = origin.to_file(&source_cx)?;
     let run = move |cx: &Context, extra: &[&str]| {
         let options = options.iter().map(String::as_str).chain(extra.iter().copied());

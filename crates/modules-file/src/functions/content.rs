@@ -155,7 +155,7 @@ pub struct Comparison {
 /// Returns the unified diff of two files; with an `ignore_` argument, a pair of whether it matters and the diff.
 #[function]
 pub fn get_diff(cx: &Context, #[arg(flatten)] files: Comparison) -> Result<Value> {
-    let cx = &super::in_environment(cx, files.saltenv);
+    let cx = &cx.in_environment(files.saltenv);
     let fetch = |source, hash: &Option<String>| -> Result<_> {
         let path =
             Request { source_hash: hash.as_deref(), ..Request::without_hash(source) }.fetch(cx)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use brine_function::prelude::*;
 
-use super::{carry_out, in_environment, pair};
+use super::{carry_out, pair};
 use crate::paths::UserPath;
 use crate::states::MANAGED;
 use crate::template::Templating;
@@ -62,7 +62,7 @@ pub fn check_managed_changes(cx: &Context, #[arg(flatten)] file: Inquiry) -> Res
     arguments.extend(file.metadata.arguments(&file.name));
     arguments.extend(map! { "source" => file.source, "source_hash" => file.source_hash, "skip_verify" => file.skip_verify });
     arguments.extend(map! { "source_hash_name" => file.source_hash_name, "template" => template, "context" => context, "defaults" => defaults });
-    Ok(plan(&in_environment(cx, file.saltenv), arguments, file.contents)?.predict().changes)
+    Ok(plan(&cx.in_environment(file.saltenv), arguments, file.contents)?.predict().changes)
 }
 
 /// Returns the result that a dry run of `file.managed` would have, paired with a comment.
@@ -122,7 +122,7 @@ pub fn check_file_meta(
     others: Map,
 ) -> Result<Map> {
     let arguments = file.arguments(&name, sfn, others);
-    Ok(plan(&in_environment(cx, file.saltenv), arguments, contents)?.predict().changes)
+    Ok(plan(&cx.in_environment(file.saltenv), arguments, contents)?.predict().changes)
 }
 
 #[derive(Args)]
@@ -159,7 +159,7 @@ pub struct Order {
 pub fn manage_file(cx: &Context, #[arg(flatten)] order: Order) -> Map {
     let mut arguments = order.file.arguments(&order.name, order.sfn, order.others);
     arguments.extend(map! { "backup" => order.backup, "makedirs" => order.makedirs, "show_changes" => order.show_changes, "dir_mode" => order.dir_mode });
-    let cx = &in_environment(cx, order.file.saltenv);
+    let cx = &cx.in_environment(order.file.saltenv);
     let plan = plan(cx, arguments, order.contents)
         .unwrap_or_else(|problem| Plan::failed(problem.to_string()));
     carry_out(cx, plan, &order.name, order.ret.and_then(|ret| ret.parse().ok()))

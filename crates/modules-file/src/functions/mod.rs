@@ -103,10 +103,6 @@ fn pair(first: impl Into<Value>, second: impl Into<Value>) -> Value {
     list![first.into(), second.into()].with_kind(ListKind::Tuple).into()
 }
 
-fn in_environment(cx: &Context, saltenv: Option<Str>) -> Context {
-    cx.scoped(|scope| scope.saltenv = saltenv.or(scope.saltenv.take()))
-}
-
 /// For the functions that answer as a state does, adding to the caller's `earlier` answer if there is one.
 fn carry_out(cx: &Context, plan: Plan, name: &Path, earlier: Option<Map>) -> Map {
     let outcome = if cx.scope().dry_run { plan.predict() } else { plan.apply(cx) };

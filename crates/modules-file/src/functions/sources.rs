@@ -8,7 +8,7 @@ use brine_host::digest::Algorithm;
 use brine_host::fs::{Mode, WholeFile};
 
 use super::managing::Metadata;
-use super::{in_environment, pair};
+use super::pair;
 use crate::content::Content;
 use crate::paths::{UserPath, require_parent};
 use crate::permissions::owned_folders;
@@ -29,7 +29,7 @@ pub fn source_list(
     if source.as_list().is_none() {
         return Ok(pair(source, source_hash));
     }
-    let chosen = fetch::choose(&in_environment(cx, saltenv), &source, None, true)?;
+    let chosen = fetch::choose(&cx.in_environment(saltenv), &source, None, true)?;
     Ok(pair(chosen.written, chosen.source_hash.map_or(source_hash, Value::from)))
 }
 
@@ -49,12 +49,8 @@ pub fn get_source_sum(
 ) -> Result<Map> {
     let source = Source::parse(&source).unwrap_or_else(|_| Source::Local(source.into()));
     let hash = verification.source_hash.as_ref().map(Value::to_text);
-    let found = verification.checksum(
-        &in_environment(cx, saltenv),
-        &source,
-        hash.as_deref(),
-        &file_name,
-    )?;
+    let found =
+        verification.checksum(&cx.in_environment(saltenv), &source, hash.as_deref(), &file_name)?;
     found.map(described).explain(|| "`source_hash` is missing")
 }
 
@@ -100,7 +96,7 @@ pub fn apply_template_on_contents(
     saltenv: Option<Str>,
 ) -> Result<Value> {
     let rendered = templating.render(
-        &in_environment(cx, saltenv),
+        &cx.in_environment(saltenv),
         "contents",
         contents.as_bytes(),
         Map::new(),
@@ -145,7 +141,7 @@ pub fn get_managed(cx: &Context, #[arg(flatten)] wanted: Retrieval) -> Value {
 impl Retrieval {
     fn retrieve(self, cx: &Context) -> Result<Option<(PathBuf, Checksum)>> {
         let Some(source) = self.source.filter(Value::is_truthy) else { return Ok(None) };
-        let cx = &in_environment(cx, self.saltenv);
+        let cx = &cx.in_environment(self.saltenv);
         let located = self.verification.locate(cx, &source, &self.name)?;
         let mut copy = self.verification.fetch(cx, &located)?;
         let templating =

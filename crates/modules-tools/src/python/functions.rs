@@ -32,7 +32,7 @@ pub fn install(
         return Ok(map! { "retcode" => 0, "stdout" => "No packages to install." }.into());
     }
     let packages: Vec<_> = pkgs.iter().map(|package| with_commas(package)).collect();
-    Ok(whole_output(&options.run(&within(cx, saltenv), &pip, &packages)?))
+    Ok(whole_output(&options.run(&cx.in_environment(saltenv), &pip, &packages)?))
 }
 
 /// Removes packages, and gives pip's output and exit status.
@@ -46,11 +46,7 @@ pub fn uninstall(
     #[arg(keyword)]
     saltenv: Option<Str>,
 ) -> Result<Reply> {
-    Ok(whole_output(&options.run(&within(cx, saltenv), &pkgs)?))
-}
-
-fn within(cx: &Context, saltenv: Option<Str>) -> Context {
-    cx.scoped(|scope| scope.saltenv = saltenv.or(scope.saltenv.take()))
+    Ok(whole_output(&options.run(&cx.in_environment(saltenv), &pkgs)?))
 }
 
 /// Lists what is installed, as lines of a requirements file.

@@ -4,12 +4,11 @@ mod options;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{self, Write};
 
 use brine_client::Client;
 use brine_client::keys::{self, STANDINGS, SignatureRequest, Standing};
 use brine_config::Config;
-use brine_diagnostic::{Explain, Result, error};
+use brine_diagnostic::Result;
 use brine_host::digest::Algorithm;
 use brine_names::MinionId;
 use brine_output::Outputter;
@@ -124,7 +123,7 @@ impl Desk {
         }
         self.say(format!("The following keys are going to be {}:", change.participle))?;
         self.show(chosen.to_map())?;
-        if !self.options.yes && !is_agreed(change.is_presumed)? {
+        if !self.options.yes && !crate::terminal::agrees_to_proceed(change.is_presumed, "--yes")? {
             return Ok(Status::SUCCESS);
         }
         let (mut status, mut done) = (Status::SUCCESS, BTreeSet::new());
@@ -165,15 +164,4 @@ fn described(standings: &[Standing]) -> String {
         [only] => (*only).into(),
         [others @ .., last] => format!("{} or {last}", others.join(", ")),
     }
-}
-
-fn is_agreed(is_presumed: bool) -> Result<bool> {
-    let mut out = io::stdout();
-    write!(out, "Proceed? [{}] ", if is_presumed { "n/Y" } else { "N/y" })
-        .and_then(|()| out.flush())?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer).explain(|| "cannot read the answer")? == 0 {
-        return Err(error!("there is no one to ask, so nothing is changed; --yes answers for you"));
-    }
-    Ok(answer.trim().chars().next().map_or(is_presumed, |first| first.eq_ignore_ascii_case(&'y')))
 }

@@ -26,7 +26,6 @@ pub struct Command {
     login_shell: Option<PathBuf>,
     cwd: Option<PathBuf>,
     input: Option<Vec<u8>>,
-    stdin_file: Option<Arc<File>>,
     stdout_file: Option<Arc<File>>,
     merge_stderr: bool,
     timeout: Option<Duration>,
@@ -49,7 +48,6 @@ impl Command {
             login_shell: None,
             cwd: None,
             input: None,
-            stdin_file: None,
             stdout_file: None,
             merge_stderr: false,
             timeout: None,
@@ -143,11 +141,6 @@ impl Command {
     /// Without this, standard input is `/dev/null`.
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = Some(input.into());
-        self
-    }
-
-    pub fn stdin_file(mut self, file: File) -> Self {
-        self.stdin_file = Some(Arc::new(file));
         self
     }
 

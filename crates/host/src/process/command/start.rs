@@ -61,10 +61,7 @@ impl Command {
         };
         let mut command = process::Command::new(path);
         command.arg0(&self.program).args(&self.arguments).env_clear().envs(environment);
-        command.stdin(match &self.stdin_file {
-            Some(file) => file.try_clone()?.into(),
-            None => Stdio::null(),
-        });
+        command.stdin(Stdio::null());
         match (&self.cwd, &user) {
             (Some(cwd), _) if !cwd.is_dir() => {
                 bail!("cannot run `{}` in {}: there is no such folder", self.name(), cwd.display())
