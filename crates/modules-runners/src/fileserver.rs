@@ -1,5 +1,7 @@
 //! What the master serves under `salt://`.
 
+use std::sync::Arc;
+
 use brine_function::Module;
 use brine_function::prelude::*;
 use brine_function::services::{FileSource, Listing};
