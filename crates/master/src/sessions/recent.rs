@@ -1,22 +1,24 @@
 //! Telling a replayed request from a new one.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::VecDeque;
 
 use brine_store::cluster::REPLAY_WINDOW_SECONDS;
 
 /// A minion whose clock stands still would otherwise have every nonce kept.
 const MAX_NONCES: usize = 100_000;
-/// How often, by the minion's clock, the nonces that have left the window are dropped.
-const SWEEP_SECONDS: i64 = 10;
 
-/// The nonces of a minion's latest requests. Only the minion's own clock counts, so a wrong one locks no one out.
+/// A minion's latest requests, in order. Only the minion's own clock counts, so a wrong one locks no one out.
 #[derive(Default)]
-pub struct Recent {
-    newest: i64,
-    swept_at: i64,
-    /// With their times. Halving a nonce can make a new one look repeated, once in 2^64, but never the reverse.
-    nonces: HashMap<u64, i64>,
+pub struct Recent(VecDeque<Seen>);
+
+/// A replay repeats both parts, since they are sealed together. Thousands of minions have hundreds of these each.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C, packed(4))]
+struct Seen {
+    /// In Unix seconds.
+    time: u32,
+    /// Halving a nonce can make a new one look repeated, once in 2^64, but never the reverse.
+    nonce: u64,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -29,24 +31,30 @@ pub enum Freshness {
 
 impl Recent {
     pub fn admit(&mut self, nonce: &str, time: i64) -> Freshness {
-        self.newest = self.newest.max(time);
-        let oldest = self.newest.saturating_sub(REPLAY_WINDOW_SECONDS);
-        if self.newest.saturating_sub(self.swept_at) >= SWEEP_SECONDS {
-            self.swept_at = self.newest;
-            self.nonces.retain(|_, time| *time >= oldest);
-            self.nonces.shrink_to_fit();
+        let (nonce, time) = (number(nonce), u32::try_from(time.max(0)).unwrap_or(u32::MAX));
+        let request = Seen { time, nonce: (nonce >> 64) as u64 ^ nonce as u64 };
+        let newest = self.0.back().map_or(time, |last| time.max(last.time));
+        let is_too_old = |seen: &Seen| i64::from(newest - seen.time) > REPLAY_WINDOW_SECONDS;
+        if is_too_old(&request) {
+            return Freshness::TooOld;
         }
-        let nonce = number(nonce);
-        let nonce = (nonce >> 64) as u64 ^ nonce as u64;
-        if time < oldest {
-            Freshness::TooOld
-        } else if self.nonces.len() >= MAX_NONCES {
-            Freshness::TooMany
-        } else if let Entry::Vacant(unseen) = self.nonces.entry(nonce) {
-            unseen.insert(time);
-            Freshness::New
-        } else {
-            Freshness::Repeated
+        self.0.drain(..self.0.partition_point(is_too_old));
+        if self.0.len() >= MAX_NONCES {
+            return Freshness::TooMany;
+        }
+        let Err(place) = self.0.binary_search(&request) else { return Freshness::Repeated };
+        self.fit_room();
+        self.0.insert(place, request);
+        Freshness::New
+    }
+
+    /// Room for one more, and little beyond.
+    fn fit_room(&mut self) {
+        let (used, spare) = (self.0.len(), self.0.len() / 4 + 8);
+        if used == self.0.capacity() {
+            self.0.reserve_exact(spare);
+        } else if self.0.capacity() > 2 * (used + spare) {
+            self.0.shrink_to(used + spare);
         }
     }
 }
@@ -68,7 +76,20 @@ mod tests {
         assert_eq!(recent.admit("a1", 1000), Freshness::Repeated);
         assert_eq!(recent.admit("a3", 2000), Freshness::New);
         assert_eq!(recent.admit("a1", 1000), Freshness::TooOld);
-        assert_eq!(recent.nonces.len(), 1);
+        assert_eq!(recent.0.len(), 1);
+    }
+
+    #[test]
+    fn requests_in_any_order_are_each_admitted_once() {
+        let mut recent = Recent::default();
+        let requests =
+            || (0..1000_i64).map(|n| (format!("{:x}", n * 7919 % 1000), 5000 + n * 37 % 100));
+        assert!(requests().all(|(nonce, time)| recent.admit(&nonce, time) == Freshness::New));
+        assert!(requests().all(|(nonce, time)| recent.admit(&nonce, time) == Freshness::Repeated));
+        assert_eq!(recent.admit("a", i64::MAX), Freshness::New);
+        assert_eq!(recent.admit("a", i64::MAX), Freshness::Repeated);
+        assert_eq!(recent.admit("b", i64::MIN), Freshness::TooOld);
+        assert!(recent.0.capacity() < 20);
     }
 
     #[test]
@@ -76,6 +97,6 @@ mod tests {
         let mut recent = Recent::default();
         let last = (0..=MAX_NONCES).map(|nonce| recent.admit(&format!("{nonce:x}"), 1000));
         assert_eq!(last.filter(|freshness| *freshness == Freshness::TooMany).count(), 1);
-        assert_eq!(recent.nonces.len(), MAX_NONCES);
+        assert_eq!(recent.0.len(), MAX_NONCES);
     }
 }
