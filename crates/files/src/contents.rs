@@ -69,8 +69,17 @@ fn is_settled(file: &Metadata) -> bool {
     now.saturating_sub(changed) > tick
 }
 
-fn read_to_end(file: File, expected: u64) -> io::Result<Vec<u8>> {
-    let mut content = Vec::with_capacity(usize::try_from(expected).unwrap_or(0));
-    // Through `take`, which spares the system calls that ask for the size again.
-    file.take(u64::MAX).read_to_end(&mut content).map(|_| content)
+fn read_to_end(mut file: File, expected: u64) -> io::Result<Vec<u8>> {
+    // Asking for one byte more, and not getting it, shows the end without a second read.
+    let mut content = vec![0; usize::try_from(expected.saturating_add(1)).unwrap_or(0)];
+    let length = match file.read(&mut content) {
+        Err(problem) if problem.kind() == io::ErrorKind::Interrupted => None,
+        length => Some(length?),
+    };
+    content.truncate(length.unwrap_or(0));
+    if length.is_none_or(|length| length as u64 != expected) {
+        // Through `take`, which spares the system calls that ask for the size again.
+        file.take(u64::MAX).read_to_end(&mut content)?;
+    }
+    Ok(content)
 }
