@@ -73,6 +73,15 @@ pub fn run(
     ended
 }
 
+/// How one of many jobs went.
+#[derive(Clone, Copy)]
+struct Echo {
+    /// How many minions echoed the job's number.
+    returns: usize,
+    /// The master's memory afterwards.
+    megabytes: f64,
+}
+
 impl Trial<'_> {
     fn run(&mut self) -> Result<()> {
         self.connect()?;
@@ -134,16 +143,19 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// The first fifth of the jobs fills caches, and growth is counted from there.
+    /// The first fifth of the jobs fills caches. Growth is from the mean of the second fifth to that of the last.
     fn many_jobs(&mut self) -> Result<()> {
         let (jobs, stored, cpu) =
             (self.options.jobs, self.site.job_store_bytes(), self.master.cpu()?);
-        let warming = self.echo_jobs(0..jobs / 5)?;
-        let warm = self.master.resident_megabytes()?;
-        let returns = warming + self.echo_jobs(jobs / 5..jobs)?;
+        let fifth = |number| self.echo_jobs(jobs * number / 5..jobs * (number + 1) / 5);
+        let fifths = (0..5).map(fifth).collect::<Result<Vec<_>>>()?;
+        let returns = fifths.iter().flatten().map(|echo| echo.returns).sum();
         let expected = (0..jobs).map(|job| self.fleet.group(job).1).sum();
         self.report.exactly(&format!("{jobs} jobs: right returns"), returns, expected);
-        let growth = self.master.resident_megabytes()? - warm;
+        let mean = |echoes: &[Echo]| {
+            echoes.iter().map(|echo| echo.megabytes).sum::<f64>() / echoes.len().max(1) as f64
+        };
+        let growth = mean(&fifths[4]) - mean(&fifths[1]);
         self.report.under(&format!("{jobs} jobs: growth of master's memory"), growth, "MB", 10.0);
         self.note_memory(&format!("{jobs} jobs"))?;
         let each = (self.master.cpu()? - cpu).as_secs_f64() * 1e3 / f64::from(jobs);
@@ -153,21 +165,21 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// Returns how many minions echoed their job's number.
-    fn echo_jobs(&self, numbers: std::ops::Range<u32>) -> Result<usize> {
-        let (site, fleet) = (self.site, &self.fleet);
+    fn echo_jobs(&self, numbers: std::ops::Range<u32>) -> Result<Vec<Echo>> {
+        let (site, fleet, master) = (self.site, &self.fleet, &self.master);
         let echo = |number: u32| {
             let text = format!("job-{number}");
             let results = site.salt(&[PATIENT, &fleet.group(number).0, "test.echo", &text])?;
-            Ok(results.values().filter(|result| **result == *text).count())
+            let returns = results.values().filter(|result| **result == *text).count();
+            Ok(Echo { returns, megabytes: master.resident_megabytes()? })
         };
         thread::scope(|scope| {
             let lane = |first| {
                 let share = (numbers.start + first..numbers.end).step_by(JOBS_AT_ONCE as usize);
-                scope.spawn(move || share.map(echo).sum::<Result<usize>>())
+                scope.spawn(move || share.map(echo).collect::<Result<Vec<_>>>())
             };
             let lanes: Vec<_> = (0..JOBS_AT_ONCE).map(lane).collect();
-            lanes.into_iter().map(joined).sum()
+            Ok(lanes.into_iter().map(joined).collect::<Result<Vec<_>>>()?.concat())
         })
     }
 
